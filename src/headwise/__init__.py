@@ -1,0 +1,1 @@
+"""Head pose, in six degrees of freedom, from videos, cameras and photos."""

@@ -1,0 +1,1 @@
+"""Readers of labelled data sets, for training and evaluation."""

@@ -1,0 +1,1 @@
+"""Pose straight from pixels, by a neural network."""

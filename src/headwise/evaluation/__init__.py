@@ -1,0 +1,1 @@
+"""One scoring protocol for every method."""

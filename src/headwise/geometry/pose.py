@@ -1,0 +1,118 @@
+"""The pose of a head."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from headwise.arrays import Floats
+from headwise.errors import HeadwiseError
+from headwise.geometry import rotations
+
+FACE_CENTRE_MM = np.array([0.0, 40.0, 5.0])
+"""The point of an average adult's head frame that stays near the middle of the face's box at any pose."""
+
+FACE_SIZE_MM = 145.0
+"""The longer side of an average adult's box: brows to chin, or cheek to cheek."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """Maps head to camera: ``camera_point = rotation @ head_point + position_mm``.
+
+    ``rotation`` is (3, 3). ``position_mm`` is (3,), or None where a method measures no position.
+    """
+
+    rotation: Floats
+    position_mm: Floats | None = None
+
+    @classmethod
+    def from_angles(
+        cls,
+        yaw_deg: float = 0.0,
+        pitch_deg: float = 0.0,
+        roll_deg: float = 0.0,
+        position_mm: ArrayLike | None = None,
+        convention: str = "headwise",
+    ) -> Pose:
+        """The pose with these angles, as the named tool means them."""
+        return cls(rotations.from_angles((yaw_deg, pitch_deg, roll_deg), convention), _position(position_mm))
+
+    @classmethod
+    def from_quaternion(cls, xyzw: ArrayLike, position_mm: ArrayLike | None = None) -> Pose:
+        """The pose with this quaternion, scalar last."""
+        return cls(rotations.from_quaternion(xyzw), _position(position_mm))
+
+    @classmethod
+    def from_matrix(cls, matrix: ArrayLike) -> Pose:
+        """The pose of a (3, 3) rotation, or of a (3, 4) or (4, 4) transform in mm."""
+        values = np.array(matrix, float)
+        return cls(values[:3, :3], values[:3, 3] if values.shape[1] == 4 else None)
+
+    def angles_deg(self, convention: str = "headwise") -> tuple[float, float, float]:
+        """Yaw, pitch and roll as the named tool means them."""
+        yaw, pitch, roll = rotations.to_angles(self.rotation, convention).tolist()
+        return yaw, pitch, roll
+
+    @cached_property
+    def _angles_deg(self) -> tuple[float, float, float]:
+        return self.angles_deg()
+
+    @property
+    def yaw_deg(self) -> float:
+        """Positive when the nose turns to the image's left."""
+        return self._angles_deg[0]
+
+    @property
+    def pitch_deg(self) -> float:
+        """Positive when the nose lifts."""
+        return self._angles_deg[1]
+
+    @property
+    def roll_deg(self) -> float:
+        """Positive clockwise in the image."""
+        return self._angles_deg[2]
+
+    @property
+    def quaternion(self) -> Floats:
+        """(x, y, z, w), with w >= 0."""
+        return rotations.to_quaternion(self.rotation)
+
+    @property
+    def matrix(self) -> Floats:
+        """The (4, 4) transform from head to camera, in mm."""
+        matrix = np.eye(4)
+        matrix[:3, :3], matrix[:3, 3] = self.rotation, self.apply(np.zeros(3))
+        return matrix
+
+    def apply(self, points_mm: Floats) -> Floats:
+        """Points (..., 3) of the head frame, in the camera frame."""
+        if self.position_mm is None:
+            raise HeadwiseError("this pose has no position: its method measures rotation only")
+        return points_mm @ self.rotation.T + self.position_mm
+
+    def inverse(self) -> Pose:
+        """The map from camera to head."""
+        return Pose(self.rotation.T, None if self.position_mm is None else -self.rotation.T @ self.position_mm)
+
+    def __matmul__(self, inner: Pose) -> Pose:
+        """``a_from_b @ b_from_c`` is ``a_from_c``. It has a position if both have one."""
+        if self.position_mm is None or inner.position_mm is None:
+            return Pose(self.rotation @ inner.rotation)
+        return Pose(self.rotation @ inner.rotation, self.apply(inner.position_mm))
+
+    def angle_to_deg(self, other: Pose) -> float:
+        """The geodesic angle between two poses' rotations."""
+        return float(rotations.angle_between_deg(self.rotation, other.rotation))
+
+    def __repr__(self) -> str:
+        position = None if self.position_mm is None else self.position_mm.round(1).tolist()
+        angles = f"yaw_deg={self.yaw_deg:.2f}, pitch_deg={self.pitch_deg:.2f}, roll_deg={self.roll_deg:.2f}"
+        return f"Pose({angles}, position_mm={position})"
+
+
+def _position(position_mm: ArrayLike | None) -> Floats | None:
+    return None if position_mm is None else np.array(position_mm, float).reshape(3)

@@ -1,0 +1,1 @@
+"""Crops and other operations on pixels."""

@@ -1,0 +1,1 @@
+"""Video, photos and cameras in; overlays and video out."""

@@ -1,0 +1,47 @@
+"""Where the shipped models are, and the two inference engines that run them."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from headwise.arrays import Floats
+from headwise.errors import HeadwiseError
+
+MODELS = Path(__file__).parent / "models"
+
+
+class GoogleModel:
+    """One of Google's models on LiteRT. An instance serves one thread at a time."""
+
+    def __init__(self, name: str, threads: int = 1) -> None:
+        from ai_edge_litert.interpreter import Interpreter
+
+        self.path = MODELS / "google" / name
+        if not self.path.is_file():
+            raise HeadwiseError(f"{self.path}: missing from this installation; install headwise again")
+        self._interpreter = Interpreter(model_content=self.path.read_bytes(), num_threads=threads)
+        self._interpreter.allocate_tensors()
+        self._input = self._interpreter.get_input_details()[0]["index"]
+        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+
+    def __call__(self, pixels: Floats) -> list[Floats]:
+        """The outputs for one float32 image (height, width, 3)."""
+        self._interpreter.set_tensor(self._input, pixels[None])
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(index) for index in self._outputs]
+
+
+def onnx_session(model: bytes, threads: int = 1) -> Any:
+    """An ONNX Runtime session, on a GPU where its provider is installed, and with telemetry off."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read once, on import.
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.inter_op_num_threads, options.log_severity_level = threads, 1, 4
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    usable = ("CUDAExecutionProvider", "CPUExecutionProvider")
+    providers = [name for name in usable if name in onnxruntime.get_available_providers()]
+    return onnxruntime.InferenceSession(model, options, providers=providers)

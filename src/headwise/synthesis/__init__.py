@@ -1,0 +1,1 @@
+"""Labelled images, rendered from unlabelled photos."""
