@@ -1,0 +1,237 @@
+"""The one reader of users' delimited tables, and the matching of their ``file`` cells to photos."""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+import math
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from headwise.arrays import Floats, Ints
+from headwise.errors import HeadwiseError
+from headwise.heads import Box
+
+BOX_COLUMNS = ("box_left", "box_top", "box_right", "box_bottom")
+
+_SEPARATORS = ",;\t|"
+_MOST_LINES_ABOVE_HEADER = 50
+_NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none"})
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Cells by column. Column names are lower case, with ``_`` for spaces. ``lines`` count from 1 in the file."""
+
+    path: Path
+    columns: dict[str, Sequence[str]]
+    lines: list[int]
+    separator: str
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.columns
+
+    def error(self, row: int, problem: str) -> HeadwiseError:
+        """An error to raise, which names the file and this row's line."""
+        return HeadwiseError(f"{self.path}, line {self.lines[row]}: {problem}")
+
+    def text(self, column: str, *, allow_empty: bool = False) -> list[str]:
+        """A column's cells, without the spaces around them."""
+        cells = [cell.strip() for cell in self._cells(column)]
+        if not allow_empty and "" in cells:
+            raise self.error(cells.index(""), f"{column} is empty")
+        return cells
+
+    def numbers(self, *columns: str, allow_empty: bool = False) -> Floats:
+        """Finite numbers (rows, len(columns)). With ``allow_empty``, an empty cell or an absent column is NaN."""
+        values = np.full((len(self), len(columns)), np.nan)
+        for index, column in enumerate(columns):
+            if allow_empty and column not in self:
+                continue
+            cells = self._cells(column)
+            try:
+                values[:, index] = [float(cell or "nan") for cell in cells]
+            except ValueError:
+                values[:, index] = self._typed_numbers(column)
+            for row in np.flatnonzero(np.isinf(values[:, index]) if allow_empty else ~np.isfinite(values[:, index])):
+                cell = cells[row].strip()
+                raise self.error(row, f"{column} is {cell!r}, not a number" if cell else f"{column} is empty")
+        return values
+
+    def integers(self, column: str) -> Ints:
+        """A column of whole numbers (rows,)."""
+        values = self.numbers(column)[:, 0]
+        for row in np.flatnonzero((values != np.round(values)) | (np.abs(values) > 2**53)):
+            raise self.error(row, f"{column} is {self.columns[column][row]!r}, not a whole number")
+        return values.astype(np.int64)
+
+    def together(self, *columns: str) -> Floats:
+        """Numbers (rows, len(columns)) of which a row has all or none. None is NaN, as it is without the columns."""
+        if any(column in self for column in columns):
+            for column in columns:
+                self._cells(column)
+        values = self.numbers(*columns, allow_empty=True)
+        empty = np.isnan(values)
+        for row in np.flatnonzero(empty.any(axis=1) & ~empty.all(axis=1)):
+            raise self.error(row, f"{columns[empty[row].argmax()]} is empty, but {columns[empty[row].argmin()]} is not")
+        return values
+
+    def boxes(self) -> Floats:
+        """Left, top, right and bottom (rows, 4) in pixels, NaN in a row without a box."""
+        boxes = self.together(*BOX_COLUMNS)
+        for row in np.flatnonzero((boxes[:, 2:] <= boxes[:, :2]).any(axis=1)):
+            raise self.error(row, "the box has no area: box_right and box_bottom are edges, not a width and a height")
+        return boxes
+
+    def _cells(self, column: str) -> Sequence[str]:
+        if column not in self:
+            raise HeadwiseError(f"{self.path} has no column {column}: it has {', '.join(self.columns)}")
+        return self.columns[column]
+
+    def _typed_numbers(self, column: str) -> list[float]:
+        """A column as people and spreadsheets write it: decimal commas, typeset minus signs, words for no value."""
+        cells = [cell.strip().replace("\N{MINUS SIGN}", "-").removesuffix("°") for cell in self.columns[column]]
+        commas = [row for row, cell in enumerate(cells) if "," in cell]
+        # A comma is a decimal mark only where nothing suggests that it groups thousands.
+        if commas and (
+            any("." in cell for cell in cells)
+            or (self.separator != ";" and all(_MAYBE_THOUSANDS.fullmatch(cells[row]) for row in commas))
+        ):
+            problem = f"{column} is {cells[commas[0]]!r}, whose comma is ambiguous"
+            raise self.error(commas[0], f"{problem}: write numbers with a decimal point and no thousands separator")
+        values = []
+        for row, cell in enumerate(cells):
+            try:
+                values.append(math.nan if cell.lower() in _NO_VALUE else float(cell.replace(",", ".")))
+            except ValueError:
+                raise self.error(row, f"{column} is {cell!r}, not a number") from None
+        return values
+
+
+def read_text(path: Path) -> str:
+    """A text file's contents, or an error that names it."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise HeadwiseError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise HeadwiseError(f"{path} is not UTF-8 text: save it as UTF-8 (in a spreadsheet, as CSV UTF-8)") from None
+
+
+def read_table(path: str | os.PathLike[str], required: Sequence[str]) -> Table:
+    """Read a table whose header is the first line that names every ``required`` column.
+
+    That line also settles the separator. Titles above it, empty rows and repeats of it are skipped.
+    """
+    path = Path(path)
+    stream = io.StringIO(read_text(path))
+    try:
+        header_line, separator, names = _find_header(path, stream, required)
+        reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
+        width, key = len(names), names.index(required[0])
+        cells: list[str] = []
+        lines: list[int] = []
+        for row in reader:
+            if len(row) != width:
+                if "".join(row[width:]).strip():
+                    raise HeadwiseError(
+                        f"{path}, line {header_line + reader.line_num}: {len(row)} cells under {width} column names"
+                    )
+                row = (row + [""] * width)[:width]
+            first = row[key].strip()
+            if (first or "".join(row).strip()) and first.lower() != required[0]:
+                # One flat list of strings: a list for each row would keep the garbage collector busy.
+                cells += row
+                lines.append(header_line + reader.line_num)
+    except csv.Error as error:
+        raise HeadwiseError(f"{path} is not a readable table, perhaps for a stray quote: {error}") from None
+    return Table(path, {name: cells[i::width] for i, name in enumerate(names) if name}, lines, separator)
+
+
+def _find_header(path: Path, stream: io.StringIO, required: Sequence[str]) -> tuple[int, str, list[str]]:
+    """The header's line number, separator and column names. The stream is left just after it."""
+    nearest: list[str] = []
+    for number, line in enumerate(itertools.islice(stream, _MOST_LINES_ABOVE_HEADER), 1):
+        for separator in _SEPARATORS:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            names = ["_".join(cell.lower().replace("-", " ").split()) for cell in cells]
+            if set(required) <= set(names):
+                for name in names:
+                    if name and names.count(name) > 1:
+                        raise HeadwiseError(f"{path}, line {number}: two columns are named {name}")
+                return number, separator, names
+            nearest = max(nearest, names, key=lambda found: len(set(required) & set(found)))
+    missing = ", ".join(name for name in required if name not in nearest)
+    raise HeadwiseError(f"{path} has no column {missing}: it needs a header line with {', '.join(required)}")
+
+
+def _path_parts(path: str) -> tuple[str, ...]:
+    """A path's names, whichever system wrote it. macOS and Windows compose accents differently."""
+    parts = unicodedata.normalize("NFC", path).replace("\\", "/").split("/")
+    return tuple(part for part in parts if part not in ("", ".", ".."))
+
+
+class PhotoIndex:
+    """Finds the photo that a ``file`` cell names by any ending of its path."""
+
+    def __init__(self, photos: Sequence[Path]) -> None:
+        self.photos = photos
+        self._by_name: dict[str, list[tuple[tuple[str, ...], int]]] = defaultdict(list)
+        for index, photo in enumerate(photos):
+            parts = _path_parts(os.path.abspath(photo))  # noqa: PTH100 (resolve() would rename linked photos)
+            self._by_name[parts[-1].casefold()].append((parts, index))
+        self._by_ending: dict[tuple[str, int], dict[tuple[str, ...], dict[tuple[str, ...], int]]] = {}
+
+    def find(self, cell: str) -> list[int]:
+        """The indices of the photos whose paths end so. Letter case counts only where it tells photos apart."""
+        ending = _path_parts(cell)
+        if not ending:
+            return []
+        name, depth = ending[-1].casefold(), len(ending)
+        # Sets that repeat one name in thousands of folders must not be searched once for each cell.
+        if (name, depth) not in self._by_ending:
+            endings = self._by_ending[name, depth] = {}
+            for parts, index in self._by_name.get(name, ()):
+                endings.setdefault(tuple(map(str.casefold, parts[-depth:])), {}).setdefault(parts, index)
+        alike = self._by_ending[name, depth].get(tuple(map(str.casefold, ending)), {})
+        return [index for parts, index in alike.items() if parts[-depth:] == ending] or list(alike.values())
+
+
+def match_photos(table: Table, photos: Sequence[Path]) -> list[Path | None]:
+    """The photo that each row's ``file`` names, or None if it is not among ``photos``. Naming two is an error."""
+    index = PhotoIndex(photos)
+    matches: list[Path | None] = []
+    for row, cell in enumerate(table.text("file")):
+        found = [photos[i] for i in index.find(cell)]
+        if len(found) > 1:
+            raise table.error(row, f"{cell} could be {found[0]} or {found[1]}: give more of its path")
+        matches.append(found[0] if found else None)
+    return matches
+
+
+def read_boxes(path: str | os.PathLike[str], photos: Sequence[Path]) -> dict[Path, list[Box]]:
+    """The boxes that a ``--boxes`` table gives each of ``photos``, in the table's order.
+
+    A photo that the table does not name has no entry, and one named without a box has an empty list.
+    Rows about other photos are left out, but a table that names none of them is an error.
+    """
+    table = read_table(path, ("file", *BOX_COLUMNS))
+    boxes: dict[Path, list[Box]] = {}
+    for photo, box in zip(match_photos(table, photos), table.boxes().tolist(), strict=True):
+        if photo is not None:
+            boxes.setdefault(photo, []).extend([] if math.isnan(box[0]) else [Box(*box)])
+    if not boxes:
+        raise HeadwiseError(f"{path} names none of the photos: each file cell must be an ending of a photo's path")
+    return boxes
