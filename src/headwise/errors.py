@@ -6,11 +6,13 @@ import importlib.util
 class HeadwiseError(Exception):
     """Bad input or a missing resource. The message is one line that names the thing and the cause."""
 
+    exit_status = 1
+
 
 def require_extra(extra: str, *modules: str) -> None:
     """Stop with the install command unless every module of an optional extra is present."""
     for module in modules:
         if importlib.util.find_spec(module) is None:
             raise HeadwiseError(
-                f"this needs {module}, which is not installed: run pip install \".[{extra}]\" in headwise's folder"
+                f'this needs {module}, which is not installed: run pip install ".[{extra}]" in headwise\'s folder'
             )

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 import cv2
 import numpy as np
 
 from headwise.arrays import Floats
+from headwise.errors import HeadwiseError
+from headwise.files import PathLike
 
 GUESSED_FOV_DEG = 60.0
 """Across the image's longer side: between a laptop's webcam and a phone's main camera."""
+
+_COEFFICIENT_COUNTS = {"pinhole": (0,), "radial": (4, 5, 8, 12, 14), "fisheye": (4,)}
 
 
 @dataclass(frozen=True)
@@ -32,9 +37,39 @@ class Camera:
     distortion: tuple[float, ...] = ()
     guessed: bool = False
 
+    def __post_init__(self) -> None:
+        if not all(map(math.isfinite, (self.fx, self.fy, self.cx, self.cy, *self.distortion))):
+            raise HeadwiseError("a camera's numbers must all be finite")
+        if min(self.width, self.height, self.fx, self.fy) <= 0:
+            raise HeadwiseError("a camera's width, height, fx and fy must be above 0")
+        if self.fx < self.width / 200 or self.fy < self.height / 200:
+            raise HeadwiseError(f"a camera's fx and fy are in pixels, and {self.fx:g} and {self.fy:g} are too small")
+        if self.model not in _COEFFICIENT_COUNTS:
+            raise HeadwiseError(f"a camera's model must be one of {', '.join(_COEFFICIENT_COUNTS)}")
+        if len(self.distortion) not in (counts := _COEFFICIENT_COUNTS[self.model]):
+            allowed = " or ".join(map(str, counts))
+            raise HeadwiseError(
+                f"a {self.model} camera takes {allowed} distortion coefficients, not {len(self.distortion)}"
+            )
+
+    @classmethod
+    def load(cls, path: PathLike) -> Camera:
+        """Read our JSON, an OpenCV calibration or a ROS camera_info file."""
+        from headwise.geometry.camera_files import read_camera
+
+        return read_camera(Path(path))
+
+    def save(self, path: PathLike) -> None:
+        """Write our JSON."""
+        from headwise.geometry.camera_files import write_camera
+
+        write_camera(self, Path(path))
+
     @classmethod
     def from_fov(cls, width: int, height: int, fov_deg: float) -> Camera:
         """A pinhole camera with this horizontal field of view."""
+        if not 0.1 <= fov_deg <= 175:
+            raise HeadwiseError(f"the field of view must be from 0.1 to 175 degrees, not {fov_deg:g}")
         focal = width / 2 / math.tan(math.radians(fov_deg) / 2)
         return cls(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
 
@@ -43,6 +78,23 @@ class Camera:
         """The camera assumed when none is given."""
         focal = max(width, height) / 2 / math.tan(math.radians(GUESSED_FOV_DEG) / 2)
         return cls(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2, guessed=True)
+
+    def resized(self, width: int, height: int) -> Camera:
+        """The same camera for its picture scaled to this size.
+
+        Another shape means a crop or a turn that cannot be known, and is refused, unless the
+        stretch is the one that makes this camera's pixels square.
+        """
+        if (width, height) == (self.width, self.height):
+            return self
+        across, down = width / self.width, height / self.height
+        if not any(math.isclose(across / down, stretch, rel_tol=0.02) for stretch in (1, self.fy / self.fx)):
+            raise HeadwiseError(
+                f"the camera is for {self.width}x{self.height} pictures, and {width}x{height} is another shape: "
+                "calibrate at that shape, or give the field of view instead"
+            )
+        cx, cy = (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
+        return replace(self, width=width, height=height, fx=self.fx * across, fy=self.fy * down, cx=cx, cy=cy)
 
     @property
     def matrix(self) -> Floats:

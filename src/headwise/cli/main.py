@@ -1,0 +1,68 @@
+"""The command's entry point: its list of commands, and how failures reach the user.
+
+A command is a module here with a Click ``command``. It imports the rest of headwise only when it runs.
+"""
+
+import importlib
+import os
+import sys
+import warnings
+
+import click
+
+from headwise.errors import HeadwiseError
+
+COMMANDS = [
+    "demo",
+    "track",
+    "estimate",
+    "methods",
+]
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"headwise.cli.{cmd_name}").command
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="headwise")
+def headwise() -> None:
+    """Measure head pose, in six degrees of freedom, in videos, cameras and photos."""
+
+
+def say(message: object) -> None:
+    """One line for the user, apart from any table on standard output."""
+    click.echo("headwise: " + " ".join(str(message).splitlines()), err=True)
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Run one command line, and return its exit status."""
+    try:
+        return int(headwise.main(arguments, "headwise", standalone_mode=False) or 0)
+    except HeadwiseError as error:
+        say(error)
+        return error.exit_status
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except click.ClickException as error:
+        say(error.format_message())
+        return error.exit_code
+    except click.Abort:
+        say("interrupted")
+        return 130
+
+
+def main() -> None:
+    # Our matrices are tiny, and starting a pool of BLAS threads only delays the first pose.
+    if sys.argv[1:2] in (["track"], ["estimate"]):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    warnings.filterwarnings("ignore", module="PIL")  # Remarks on metadata, of no use to the user.
+    sys.exit(run())

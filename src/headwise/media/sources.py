@@ -1,0 +1,142 @@
+"""Frames from a video, a folder, a camera or a stream, decoded ahead of the tracker."""
+
+from __future__ import annotations
+
+import queue
+import re
+import threading
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self, TypeAlias
+
+from headwise.arrays import Image
+from headwise.errors import HeadwiseError
+from headwise.files import PathLike
+from headwise.imaging.pixels import fit_into
+
+Timed: TypeAlias = tuple[float, Image]
+"""Seconds from the first frame, and the frame in RGB."""
+
+_FRAMES_AHEAD = 4
+_POLL_S = 0.1
+
+
+class InterruptedRunError(HeadwiseError):
+    """The user stopped the run."""
+
+    exit_status = 130
+
+
+@dataclass(frozen=True)
+class Feed:
+    """An opened input. ``frames`` owns what was opened, and lets go of it when it ends or is closed.
+
+    ``files`` are the local files that it reads. ``assumed_fps`` is set where it has no times of its
+    own. ``perishable`` frames are dropped when a newer one comes before they are taken.
+    """
+
+    name: str
+    frames: Generator[Timed, None, None]
+    frame_count: int | None = None
+    files: tuple[Path, ...] = ()
+    live: bool = False
+    perishable: bool = False
+    assumed_fps: float | None = None
+
+
+class Source:
+    """Gives ``(time_s, rgb)`` once through, every frame at the first one's size.
+
+    If the input breaks off, every frame before the break is given, and then a HeadwiseError is raised.
+    ``frame_count`` is what the input declares, or None.
+    """
+
+    def __init__(self, feed: Feed) -> None:
+        self.name, self.live, self.frame_count = feed.name, feed.live, feed.frame_count
+        self.files, self.assumed_fps = feed.files, feed.assumed_fps
+        self._feed = feed
+        self._ready: queue.Queue[Timed | Exception | None] = queue.Queue(1 if feed.perishable else _FRAMES_AHEAD)
+        self._closed = self._interrupted = False
+        self._thread = threading.Thread(target=self._decode, name="headwise-decode", daemon=True)
+        self._thread.start()
+
+    def __iter__(self) -> Iterator[Timed]:
+        with self:
+            while not self._closed:
+                if self._interrupted:
+                    raise InterruptedRunError(f"{self.name}: interrupted")
+                try:
+                    item = self._ready.get(timeout=_POLL_S)
+                except queue.Empty:
+                    continue
+                if item is None:
+                    return
+                if isinstance(item, Exception):
+                    raise item
+                yield item
+
+    def interrupt(self) -> None:
+        """End the frames as a break would, so that later stages give up what they hold. Safe in a signal handler."""
+        self._interrupted = True
+
+    def close(self) -> None:
+        """Stop decoding, and let go of the input."""
+        self._closed = True
+        with suppress(queue.Empty):
+            self._ready.get_nowait()
+        self._thread.join(timeout=2)  # A stalled stream may hold the thread until its own timeout.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _decode(self) -> None:
+        size = None
+        try:
+            with closing(self._feed.frames) as frames:
+                for time_s, image in frames:
+                    size = size or (image.shape[1], image.shape[0])
+                    if self._feed.perishable:
+                        with suppress(queue.Empty):
+                            self._ready.get_nowait()
+                    if not self._offer((time_s, fit_into(image, *size))):
+                        return
+        except Exception as error:
+            self._offer(error)
+        else:
+            self._offer(None)
+
+    def _offer(self, item: Timed | Exception | None) -> bool:
+        while not self._closed:
+            with suppress(queue.Full):
+                self._ready.put(item, timeout=_POLL_S)
+                return True
+        return False
+
+
+def open_source(source: PathLike | int | Source, *, fps: float | None = None, threads: int | None = None) -> Source:
+    """Start reading a video file, a folder of frames, a camera by its index or a stream by its URL.
+
+    ``fps`` is the rate of a folder's frames. ``threads`` bounds the decoder's own threads.
+    """
+    if isinstance(source, Source):
+        return source
+    text = str(source)
+    is_url = re.match(r"[a-zA-Z][a-zA-Z0-9+]+://", text) is not None
+    if not is_url and Path(text).is_dir():
+        from headwise.media.frame_folder import open_folder
+
+        return Source(open_folder(Path(text), fps))
+    if fps is not None:
+        raise HeadwiseError("a frame rate can be given only for a folder of frames: other sources have their own times")
+    if isinstance(source, int) or (re.fullmatch("[0-9]{1,4}", text) and not Path(text).exists()):
+        from headwise.media.webcam import open_webcam
+
+        return Source(open_webcam(int(text)))
+    from headwise.media.video import open_file, open_url
+
+    return Source(open_url(text, threads) if is_url else open_file(Path(text), threads))

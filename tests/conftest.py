@@ -1,0 +1,48 @@
+"""Fixtures that every test may use."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real and rendered data that HEADWISE_DATA names."""
+    if not os.environ.get("HEADWISE_DATA"):
+        pytest.skip("HEADWISE_DATA is not set")
+    return Path(os.environ["HEADWISE_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def portrait():
+    """A real photograph of one face, in RGB: Matplotlib's sample."""
+    from matplotlib import cbook
+
+    from headwise.media.photos import read_photo
+
+    return read_photo(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capfd):
+    """``cli("track", video, "-o", table)`` runs the command in this process."""
+    from headwise.cli.main import run
+
+    def invoke(*arguments):
+        capfd.readouterr()
+        status = run([str(argument) for argument in arguments])
+        return Outcome(status, *capfd.readouterr())
+
+    return invoke
