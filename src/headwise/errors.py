@@ -9,6 +9,12 @@ class HeadwiseError(Exception):
     exit_status = 1
 
 
+class InterruptedRunError(HeadwiseError):
+    """The user stopped the run."""
+
+    exit_status = 130
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Stop with the install command unless every module of an optional extra is present."""
     for module in modules:

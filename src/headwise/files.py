@@ -1,8 +1,9 @@
-"""Checks on users' paths, and the wording of what the system says about them."""
+"""Users' files: checks on them, the wording of failures, and writing without losing what was there."""
 
 import os
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -37,6 +38,54 @@ def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | N
         for path in inputs:
             if (identity := _identity(path)) and identity in existing:
                 raise HeadwiseError(f"{existing[identity]}: this is an input, so it cannot be an output")
+
+
+@contextmanager
+def claiming(output: Path) -> Iterator[None]:
+    """Hold an output for this run alone, and stop early if it cannot be written. The file itself is not touched."""
+    from filelock import FileLock, Timeout
+
+    with naming(output, "cannot be written"):
+        if output.is_dir():
+            raise HeadwiseError(f"{output}: cannot be written: it is a folder")
+        if output.exists() and not os.access(output, os.W_OK):
+            raise HeadwiseError(f"{output}: cannot be written: it is read-only")
+        if not output.parent.exists():
+            output.parent.mkdir(exist_ok=True)  # One level only: more is likely a slip, or a missing drive.
+        real = output.resolve()
+        lock_file = real.with_name(f".{real.name}.lock")
+        lock = FileLock(lock_file, timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise HeadwiseError(f"{output}: another run is writing it") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows deletes no open file, and the lock removes it there itself.
+            lock_file.unlink()
+        lock.release()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a hidden path to write, which takes the place of ``path`` only if all goes well."""
+    draft = path.with_name(f".{os.getpid()}-{threading.get_native_id()}-{path.name}")
+    with naming(path, "cannot be written"):
+        try:
+            yield draft
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def partial_name(output: Path) -> Path:
+    """Where a run writes while an earlier result stands at ``output``."""
+    return output.with_name(f"{output.stem}.partial{output.suffix}")
+
+
+def holds_data(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
 
 
 def _identity(path: Path | None) -> tuple[int, int | Path] | None:

@@ -10,7 +10,9 @@ import warnings
 
 import click
 
+from headwise.cli.terminal import say
 from headwise.errors import HeadwiseError
+from headwise.version import __version__
 
 COMMANDS = [
     "demo",
@@ -32,14 +34,9 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(package_name="headwise")
+@click.version_option(__version__, prog_name="headwise")
 def headwise() -> None:
     """Measure head pose, in six degrees of freedom, in videos, cameras and photos."""
-
-
-def say(message: object) -> None:
-    """One line for the user, apart from any table on standard output."""
-    click.echo("headwise: " + " ".join(str(message).splitlines()), err=True)
 
 
 def run(arguments: list[str] | None = None) -> int:

@@ -48,3 +48,9 @@ def load_camera(path: Path | None, fov_deg: float | None) -> Camera | None:
     if path is not None and fov_deg is not None:
         raise click.UsageError("give --camera or --fov, not both")
     return None if path is None else Camera.load(path)
+
+
+def guess_note(fov_deg: float) -> str:
+    return (
+        f"guessed a camera that sees {fov_deg:g} degrees across the longer side; --camera or --fov gives the true one"
+    )

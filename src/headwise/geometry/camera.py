@@ -113,7 +113,7 @@ class Camera:
             plane = points[:, :2] * (self._fisheye_radius(np.arctan2(aside, points[:, 2])) / aside)[:, None]
         else:
             plane = points[:, :2] / points[:, 2:]
-        return plane * np.array((self.fx, self.fy)) + np.array((self.cx, self.cy))
+        return np.asarray(plane * np.array((self.fx, self.fy)) + np.array((self.cx, self.cy)))
 
     def rays(self, pixels: Floats) -> Floats:
         """The unit rays (n, 3) that pixels (n, 2) see."""

@@ -88,7 +88,7 @@ def _numbers(fields: dict[str, Any], *names: str, count: int | None = None) -> l
         return None
     value = fields[_key(name)]
     value = value.get("data") if isinstance(value, dict) else value
-    rows = value.split() if isinstance(value, str) else value if isinstance(value, list) else [value]
+    rows: list[Any] = value.split() if isinstance(value, str) else value if isinstance(value, list) else [value]
     try:
         numbers = [float(cell) for row in rows[:99] for cell in (row[:99] if isinstance(row, list) else [row])]
     except (TypeError, ValueError, OverflowError):

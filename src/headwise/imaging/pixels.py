@@ -43,7 +43,7 @@ def _as_bytes(values: Image) -> Image:
         if values.max() < 300:
             return values.round().clip(0, 255).astype(np.uint8)
     spare_bits = max(int(values.max()).bit_length() - 8, 0)
-    return (values.clip(0, None) // 2**spare_bits).astype(np.uint8)
+    return np.asarray(values.clip(0, None) // 2**spare_bits, np.uint8)
 
 
 def fit_into(image: Image, width: int, height: int) -> Image:

@@ -1,4 +1,4 @@
-"""Finding and reading photos."""
+"""Finding, reading and writing photos."""
 
 import os
 import re
@@ -9,7 +9,7 @@ import numpy as np
 
 from headwise.arrays import Image
 from headwise.errors import HeadwiseError, require_extra
-from headwise.files import PathLike, naming, require_content
+from headwise.files import PathLike, naming, replacing, require_content
 from headwise.imaging.pixels import as_rgb
 
 MAX_PHOTO_PIXELS = 250_000_000
@@ -102,3 +102,13 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
     """A sort key under which frame2 comes before frame10."""
     parts = re.split(r"([0-9]+)", name.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def write_photo(path: Path, image: Image) -> None:
+    """Write RGB in the format of the suffix, making folders as needed."""
+    from PIL import Image as Pillow
+
+    with naming(path, "cannot be written"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
+        Pillow.fromarray(image).save(draft, quality=90, compress_level=1)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self, TypeAlias
 
 from headwise.arrays import Image
-from headwise.errors import HeadwiseError
+from headwise.errors import HeadwiseError, InterruptedRunError
 from headwise.files import PathLike
 from headwise.imaging.pixels import fit_into
 
@@ -21,12 +21,6 @@ Timed: TypeAlias = tuple[float, Image]
 
 _FRAMES_AHEAD = 4
 _POLL_S = 0.1
-
-
-class InterruptedRunError(HeadwiseError):
-    """The user stopped the run."""
-
-    exit_status = 130
 
 
 @dataclass(frozen=True)

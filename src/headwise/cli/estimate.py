@@ -1,0 +1,61 @@
+"""``headwise estimate``."""
+
+import threading
+from pathlib import Path
+from typing import Any
+
+import click
+
+from headwise.cli import options
+from headwise.cli.terminal import count, on_interrupt, progress, say
+from headwise.errors import InterruptedRunError
+
+
+@click.command("estimate")
+@click.argument("paths", metavar="PHOTO_OR_FOLDER...", nargs=-1, required=True, type=options.PATH)
+@options.output
+@options.measuring
+@click.option("--boxes", type=options.PATH, metavar="TABLE", help="Measure the faces in these boxes, and no others.")
+@click.option("--landmarks", is_flag=True, help="Add each face's landmarks to a .jsonl table.")
+@click.option("--overlay", type=options.PATH, metavar="FOLDER", help="Also write the photos with the poses drawn on.")
+def command(
+    paths: tuple[Path, ...], output: Path | None, camera: Path | None, boxes: Path | None, **settings: Any
+) -> int:
+    """Measure every head in photos. Folders are searched at any depth."""
+    from headwise.geometry.camera import GUESSED_FOV_DEG
+    from headwise.jobs.photos import estimate_to_files
+    from headwise.media.photos import find_photos
+    from headwise.tables import read_boxes
+
+    calibration = options.load_camera(camera, settings["fov_deg"])
+    photos = find_photos(paths)
+    given = None if boxes is None else read_boxes(boxes, photos)
+    stopped = threading.Event()
+    with on_interrupt(stopped.set), progress(len(photos), "photos", rows_on_stdout=output is None) as tick:
+
+        def advance() -> None:
+            tick()
+            if stopped.is_set():
+                raise InterruptedRunError("interrupted")
+
+        inputs = camera, boxes, settings["model"]
+        summary = estimate_to_files(
+            photos,
+            output,
+            boxes=given,
+            camera=calibration,
+            other_inputs=inputs,
+            advance=advance,
+            report=say,
+            **settings,
+        )
+    if summary.failures:
+        if summary.photos:
+            say(f"{len(summary.failures):,} of {len(photos):,} photos failed; the others are done")
+        return 1
+    say(f"{count(summary.faces, 'face')} in {count(summary.photos, 'photo')}")
+    if given is not None and len(given) < len(photos):
+        say(f"{boxes} has no box for {count(len(photos) - len(given), 'photo')}, whose rows say absent")
+    if calibration is None and settings["fov_deg"] is None:
+        say(options.guess_note(GUESSED_FOV_DEG))
+    return 0

@@ -1,0 +1,64 @@
+"""What a running command shows, and how the user stops it."""
+
+from __future__ import annotations
+
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+def say(message: object) -> None:
+    """One line for the user, apart from any table on standard output."""
+    # A file's name may hold line ends, or codes that would drive the terminal.
+    text = "".join(c if c.isprintable() or (c.isspace() and c > "\x85") else repr(c)[1:-1] for c in str(message))
+    print(f"headwise: {text}", file=sys.stderr)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def progress(total: int | None, unit: str, *, rows_on_stdout: bool = False) -> Iterator[Callable[[], None]]:
+    """Gives the function to call after each item. The bar shows only on a terminal that the rows don't fill."""
+    if not sys.stderr.isatty() or (rows_on_stdout and sys.stdout.isatty()):
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    columns = BarColumn(), MofNCompleteColumn(), unit, TimeRemainingColumn()
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, refresh_per_second=4, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task(unit, total=total)
+        yield lambda: bar.advance(task)
+
+
+@contextmanager
+def on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
+    """Have Ctrl-C, or a request to terminate, call ``stop``, so that the run ends between frames.
+
+    A second one has its usual effect.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def handle(*_: object) -> None:
+        restore()
+        stop()
+
+    for number in usual:
+        signal.signal(number, handle)
+    try:
+        yield
+    finally:
+        restore()

@@ -1,0 +1,1 @@
+"""Whole jobs, from input files to output files, for the commands to share."""

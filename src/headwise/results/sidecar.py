@@ -1,0 +1,43 @@
+"""``<table>.meta.json``: how a table was made, and whether it is whole."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from headwise.files import replacing
+from headwise.version import __version__
+
+FORMAT_VERSION = 1
+
+CONVENTIONS = {
+    "camera_frame": "x to the image's right, y down, z away from the camera",
+    "head_frame": "the camera's axes when the head faces it; the origin is the midpoint of the eye corners",
+    "rotation": "head to camera, Ry(yaw) Rx(-pitch) Rz(roll)",
+    "positive": "yaw turns the nose to the image's left, pitch lifts it, roll is clockwise in the image",
+    "quaternion": "x, y, z, w",
+    "pixels": "centres at whole numbers",
+    "time": "seconds from the first frame",
+}
+
+
+def sidecar_of(table: Path) -> Path:
+    return table.with_name(table.name + ".meta.json")
+
+
+def describe(facts: dict[str, Any], *, finished: bool) -> dict[str, Any]:
+    """A sidecar's content, given the facts of one run."""
+    stamp = {"format_version": FORMAT_VERSION, "headwise_version": __version__, "finished": finished}
+    return stamp | facts | {"conventions": CONVENTIONS}
+
+
+def write_sidecar(table: Path, content: dict[str, Any]) -> None:
+    with replacing(sidecar_of(table)) as draft:
+        draft.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+
+def is_marked_unfinished(table: Path) -> bool:
+    """False for a table without a readable sidecar, which may be anybody's only copy."""
+    try:
+        return json.loads(sidecar_of(table).read_bytes())["finished"] is False
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
