@@ -22,11 +22,9 @@ def data():
 @pytest.fixture(scope="session")
 def portrait():
     """A real photograph of one face, in RGB: Matplotlib's sample."""
-    from matplotlib import cbook
+    from headwise.demo.portrait import sample_portrait
 
-    from headwise.media.photos import read_photo
-
-    return read_photo(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))
+    return sample_portrait()
 
 
 class Outcome(NamedTuple):

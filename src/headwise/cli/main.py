@@ -19,6 +19,8 @@ COMMANDS = [
     "track",
     "estimate",
     "methods",
+    "synthesize",
+    "train",
 ]
 
 

@@ -21,10 +21,13 @@ def count(number: int, noun: str) -> str:
 
 
 @contextmanager
-def progress(total: int | None, unit: str, *, rows_on_stdout: bool = False) -> Iterator[Callable[[], None]]:
-    """Gives the function to call after each item. The bar shows only on a terminal that the rows don't fill."""
+def progress(total: int | None, unit: str, *, rows_on_stdout: bool = False) -> Iterator[Callable[..., None]]:
+    """Gives the function to call after each item, or with a count.
+
+    The bar shows only on a terminal that the rows don't fill.
+    """
     if not sys.stderr.isatty() or (rows_on_stdout and sys.stdout.isatty()):
-        yield lambda: None
+        yield lambda done=1: None
         return
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
@@ -34,7 +37,7 @@ def progress(total: int | None, unit: str, *, rows_on_stdout: bool = False) -> I
         *columns, console=Console(stderr=True), transient=True, refresh_per_second=4, redirect_stdout=False
     ) as bar:
         task = bar.add_task(unit, total=total)
-        yield lambda: bar.advance(task)
+        yield lambda done=1: bar.advance(task, done)
 
 
 @contextmanager

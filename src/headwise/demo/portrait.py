@@ -104,7 +104,7 @@ class Relief:
 
 
 def _sample(image: Image, pixels: Floats, border: int) -> Image:
-    return cv2.remap(image, pixels, np.empty(0), cv2.INTER_LINEAR, borderMode=border)
+    return cv2.remap(image, pixels[..., 0], pixels[..., 1], cv2.INTER_LINEAR, borderMode=border)
 
 
 def _coarse_grid(width: int, height: int) -> Floats:

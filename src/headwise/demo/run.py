@@ -7,6 +7,7 @@ import numpy as np
 
 from headwise.arrays import Floats
 from headwise.demo.portrait import CAMERA, FPS, demo_frames, demo_pose
+from headwise.errors import HeadwiseError
 from headwise.files import naming, replacing
 from headwise.geometry import rotations
 from headwise.jobs.tracking import track_to_files
@@ -42,6 +43,8 @@ def run_demo(folder: Path, method: str | None = None, advance: Callable[[], obje
     times_s = rows.numbers("time_s")[:, 0]
     measured_deg = rows.numbers("yaw_deg", "pitch_deg", "roll_deg", allow_empty=True)
     truth = np.array([demo_pose(time_s).rotation for time_s in times_s])
+    if np.isnan(measured_deg).all():
+        raise HeadwiseError(f"{video}: the method found no head in it")
     _plot(plot, times_s, measured_deg, rotations.to_angles(truth))
     return float(np.nanmean(rotations.angle_between_deg(rotations.from_angles(measured_deg), truth)))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -25,6 +25,7 @@ class Camera:
     """Intrinsics in pixels, with pixel centres at whole numbers.
 
     ``distortion`` holds OpenCV's coefficients: k1, k2, p1, p2[, k3...] for ``radial``, k1 to k4 for ``fisheye``.
+    ``file`` is where it was loaded from.
     """
 
     width: int
@@ -36,6 +37,7 @@ class Camera:
     model: Literal["pinhole", "radial", "fisheye"] = "pinhole"
     distortion: tuple[float, ...] = ()
     guessed: bool = False
+    file: str | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if not all(map(math.isfinite, (self.fx, self.fy, self.cx, self.cy, *self.distortion))):
@@ -90,8 +92,8 @@ class Camera:
         across, down = width / self.width, height / self.height
         if not any(math.isclose(across / down, stretch, rel_tol=0.02) for stretch in (1, self.fy / self.fx)):
             raise HeadwiseError(
-                f"the camera is for {self.width}x{self.height} pictures, and {width}x{height} is another shape: "
-                "calibrate at that shape, or give the field of view instead"
+                f"{self.file or 'the camera'} is for {self.width}x{self.height} pictures, "
+                f"and {width}x{height} is another shape: calibrate at that shape, or give the field of view instead"
             )
         cx, cy = (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
         return replace(self, width=width, height=height, fx=self.fx * across, fy=self.fy * down, cx=cx, cy=cy)

@@ -27,6 +27,7 @@ _MODELS: dict[str, Literal["pinhole", "radial", "fisheye"]] = {
 
 def write_camera(camera: Camera, path: Path) -> None:
     fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(camera)}
+    del fields["file"]
     with naming(path, "cannot be written"):
         path.write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
 
@@ -38,7 +39,7 @@ def read_camera(path: Path) -> Camera:
     try:
         if len(content) > MAX_FILE_BYTES:
             raise HeadwiseError(f"over the limit of {MAX_FILE_BYTES // 10**6} MB for a camera file")
-        return _camera(_parse(content))
+        return dataclasses.replace(_camera(_parse(content)), file=str(path))
     except HeadwiseError as error:
         raise HeadwiseError(f"{path}: {error}") from None
 
