@@ -28,7 +28,10 @@ class Variant(NamedTuple):
 
 
 NEAR = Variant("face_detection_short_range.tflite", 128, ((16, 2), (8, 6)))
+"""Proposes faces from an eighth of its window up, at any roll. It scores them highly only near upright."""
+
 FAR = Variant("face_detection_full_range_sparse.tflite", 192, ((48, 1),))
+"""Covers twice the area in the same time for the smallest faces, but misses a third of those that lie down."""
 
 _MOST_ANCHORS = 400
 
@@ -37,7 +40,7 @@ class BlazeFace:
     """One detector. An instance serves one thread at a time."""
 
     def __init__(self, variant: Variant) -> None:
-        self._side = variant.side
+        self.side = variant.side
         self._model = GoogleModel(variant.file)
         grids = [
             np.repeat((np.mgrid[:cells, :cells][::-1].reshape(2, -1).T + 0.5) * variant.side / cells - 0.5, count, 0)
@@ -46,28 +49,29 @@ class BlazeFace:
         self._anchors = np.concatenate(grids)
 
     def scan(self, image: Image, window: Region, least_score: float) -> list[Proposal]:
-        """The faces in a window, best first. Those near the window's own roll are found most surely."""
-        shrink, turn = window.size / self._side, math.radians(window.roll_deg)
-        axes = shrink * np.array([[math.cos(turn), -math.sin(turn)], [math.sin(turn), math.cos(turn)]])
-        image_from_crop = np.eye(3)
-        image_from_crop[:2, :2] = axes
-        image_from_crop[:2, 2] = np.array(window[:2]) - axes.sum(axis=1) * (self._side - 1) / 2
-        pixels = View(np.eye(3), 1.0, self._side, image_from_crop, shrink).crop(image).astype(np.float32)
-        pixels *= np.float32(2 / 255)
+        """The faces in a window of an image, best first, in the image's pixels."""
+        found = self.detect(cut_out(image, window, self.side), least_score)
+        return [Proposal(in_image(region, window, self.side), score) for region, score in found]
+
+    def detect(self, crop: Image, least_score: float) -> list[Proposal]:
+        """The faces in an RGB crop of the model's own size, best first."""
+        pixels = np.multiply(crop, np.float32(2 / 255), dtype=np.float32)
         pixels -= np.float32(1)
         offsets, logits = (output[0] for output in self._model(pixels))
         proposals = []
         for face, score in self._merge(offsets, logits[:, 0], least_score):
-            x, y = (axes @ face[:2] + image_from_crop[:2, 2]).tolist()
-            # From the mouth to between the eyes: unlike the line through both eyes, it is still long in profile.
+            x, y, width, height = face[:4].tolist()
+            # From between the eyes to the mouth: unlike the line through both eyes, it is still long in profile.
             across, down = (face[10:12] - (face[4:6] + face[6:8]) / 2).tolist()
-            roll_deg = (window.roll_deg + math.degrees(math.atan2(-across, down)) + 180) % 360 - 180
-            proposals.append(Proposal(Region(x, y, float(face[2:4].max()) * shrink, roll_deg), score))
+            roll_deg = math.degrees(math.atan2(-across, down))
+            proposals.append(Proposal(Region(x, y, max(width, height), roll_deg), score))
         return proposals
 
     def _merge(self, offsets: Floats, logits: Floats, least_score: float) -> list[tuple[Floats, float]]:
         """Average the anchors that agree. A face is a centre, a width and height, and six points, in crop pixels."""
         chosen = np.flatnonzero(logits > math.log(least_score / (1 - least_score)))
+        if not len(chosen):
+            return []
         chosen = chosen[np.argsort(-logits[chosen], kind="stable")[:_MOST_ANCHORS]]
         chosen = chosen[offsets[chosen, 2:4].min(axis=1) > 1]
         scores = 1 / (1 + np.exp(-logits[chosen].astype(float)))
@@ -82,3 +86,21 @@ class BlazeFace:
             merged.append((weights @ faces[same] / weights.sum(), float(scores[0])))
             faces, scores = faces[~same], scores[~same]
         return merged
+
+
+def cut_out(image: Image, window: Region, side: int) -> Image:
+    """A window as a square of ``side`` pixels."""
+    # Two samples a side are enough for a detector, and a third would cost a third of its own time.
+    return View(np.eye(3), 1.0, side, _image_from_crop(window, side), min(window.size / side, 2)).crop(image)
+
+
+def in_image(region: Region, window: Region, side: int) -> Region:
+    """A region of a window's square, in the image's pixels."""
+    x, y, _ = (_image_from_crop(window, side) @ (region.x, region.y, 1)).tolist()
+    return Region(x, y, region.size * window.size / side, math.remainder(window.roll_deg + region.roll_deg, 360))
+
+
+def _image_from_crop(window: Region, side: int) -> Floats:
+    turn, middle = math.radians(window.roll_deg), (side - 1) / 2
+    a, b = window.size / side * math.cos(turn), window.size / side * math.sin(turn)
+    return np.array([[a, -b, window.x - (a - b) * middle], [b, a, window.y - (a + b) * middle], [0, 0, 1]])

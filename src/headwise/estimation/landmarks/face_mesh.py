@@ -27,6 +27,11 @@ class MeshPoints:
     view: View
     presence: float
 
+    def in_space(self) -> Floats:
+        """The points (468, 3) in the camera frame, each on its own ray, at the scale that puts the face 1 away."""
+        depths = 1 + (self.points[:, 2:] - self.points[:, 2].mean()) / self.view.focal
+        return self.view.rays(self.points[:, :2]) * depths
+
     def next_region(self, camera: Camera) -> Region:
         """The crop that Face Mesh wants for these points: centred on them, with the eyes level."""
         flat = self.points[:, :2]

@@ -1,0 +1,65 @@
+"""Pose from Face Mesh's points, aligned to a metric head model under perspective."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from headwise.arrays import Floats, Image
+from headwise.estimation.landmarks.face_mesh import FaceMesh
+from headwise.estimation.landmarks.head_model import HeadModel
+from headwise.geometry.camera import Camera
+from headwise.geometry.pose import Pose
+from headwise.geometry.procrustes import similarity
+from headwise.heads import Box, Head
+from headwise.imaging.crop import Region
+from headwise.parts import Sighting
+
+LEAST_PRESENCE = 0.5
+_BROW = 105
+_MESH_TO_BOX = 1.17
+_FOREHEAD = 0.075
+"""How far the mesh's centre lies above the box's, as a share of the mesh's size."""
+
+
+class LandmarkEstimator:
+    """The ``landmarks`` method. An instance serves one thread at a time."""
+
+    def __init__(self, model: Path) -> None:
+        self._head = HeadModel.load(model)
+        self._mesh = FaceMesh()
+        heights = self._head.points_mm[:, 1]
+        self._in_box = np.flatnonzero(heights >= heights[_BROW] - 1)
+
+    def estimate(self, image: Image, camera: Camera, regions: Sequence[Region]) -> list[Sighting | None]:
+        """Measure faces at rough regions: one look to centre the crop, and one to measure."""
+        firsts = [self.glance(image, camera, region) for region in regions]
+        return [first and self.glance(image, camera, first.region) for first in firsts]
+
+    def glance(self, image: Image, camera: Camera, region: Region) -> Sighting | None:
+        """Measure one face with one run of Face Mesh."""
+        seen = self._mesh(image, camera, _moved(region, _MESH_TO_BOX, -_FOREHEAD * _MESH_TO_BOX))
+        if seen.presence < LEAST_PRESENCE:
+            return None
+        points = seen.in_space()
+        fit = similarity(self._head.points_mm, points, self._head.weights)
+        pixels = camera.project(points)
+        box = Box.around(pixels[self._in_box])
+        covariance = rotation_covariance(fit.rotation, seen.view.camera_from_view, box.size)
+        sd_deg = math.degrees(math.sqrt(covariance.trace()))
+        head = Head(Pose(fit.rotation, fit.shift / fit.scale), box, seen.presence, sd_deg, pixels)
+        return Sighting(head, _moved(seen.next_region(camera), 1 / _MESH_TO_BOX, _FOREHEAD), covariance)
+
+
+def rotation_covariance(rotation: Floats, camera_from_view: Floats, size_px: float) -> Floats:
+    """The covariance (3, 3) of a measured rotation's error, in the camera frame and in radians."""
+    return np.eye(3) * math.radians(3) ** 2
+
+
+def _moved(region: Region, scale: float, down: float) -> Region:
+    """A region scaled, and shifted toward the chin by a share of its old size."""
+    turn, step = math.radians(region.roll_deg), down * region.size
+    return Region(region.x - step * math.sin(turn), region.y + step * math.cos(turn), region.size * scale, region[3])

@@ -1,0 +1,37 @@
+"""Aligning one set of points to another."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from headwise.arrays import Floats
+from headwise.geometry import rotations
+
+
+class Similarity(NamedTuple):
+    """``target = scale * rotation @ source + shift``."""
+
+    rotation: Floats
+    scale: float
+    shift: Floats
+
+    def undo(self, target: Floats) -> Floats:
+        """Points (n, 3) of the target's frame, in the source's."""
+        return (target - self.shift) @ self.rotation / self.scale
+
+
+def similarity(source: Floats, target: Floats, weights: Floats | None = None) -> Similarity:
+    """The similarity with the least weighted squared error between points (n, 3) (Umeyama 1991).
+
+    The source's points must not lie on one line.
+    """
+    shares = np.full(len(source), 1 / len(source)) if weights is None else weights / weights.sum()
+    source_mean, target_mean = shares @ source, shares @ target
+    centred = source - source_mean
+    weighted = centred * shares[:, None]
+    correlation = target.T @ weighted
+    rotation = rotations.nearest(correlation)
+    scale = float(np.vdot(rotation, correlation) / np.vdot(weighted, centred))
+    return Similarity(rotation, scale, target_mean - scale * rotation @ source_mean)

@@ -1,0 +1,104 @@
+"""Each method as a short recipe over the parts. Nothing heavy is imported until a method runs."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from headwise.errors import HeadwiseError
+
+if TYPE_CHECKING:
+    from headwise.parts import Estimator, Follower, Refiner
+
+_MODELS = Path(__file__).parent / "models"
+
+
+def _glancing(estimator: Estimator) -> Follower:
+    from headwise.tracking.glancing import GlancingFollower
+
+    return GlancingFollower(estimator)
+
+
+@dataclass(frozen=True)
+class Method:
+    """A choice of parts.
+
+    ``estimator`` takes the user's model file, or None, and is called once for each thread.
+    ``follower`` is called once for each head, with that thread's estimator. ``refiner`` is called
+    once for each run that may look ahead. ``model`` is the shipped file that a user's replaces, and
+    ``other_models`` are the other files whose hashes belong in a run's record.
+    """
+
+    name: str
+    summary: str
+    paper: str
+    needs: str
+    estimator: Callable[[Path | None], Estimator]
+    follower: Callable[[Estimator], Follower] = _glancing
+    refiner: Callable[[], Refiner] | None = None
+    model: Path | None = None
+    other_models: tuple[Path, ...] = ()
+
+
+_HEAD_MODEL = _MODELS / "landmarks.npz"
+_NETWORK = _MODELS / "network.onnx"
+_HOPENET = _MODELS / "hopenet.onnx"
+_FACE_MESH = _MODELS / "google" / "face_landmark.tflite"
+
+
+def _landmarks(model: Path | None) -> Estimator:
+    from headwise.estimation.landmarks.estimator import LandmarkEstimator
+
+    return LandmarkEstimator(model or _HEAD_MODEL)
+
+
+def _network(model: Path | None) -> Estimator:
+    from headwise.estimation.network.estimator import NetworkEstimator
+
+    return NetworkEstimator(model or _NETWORK)
+
+
+def _hopenet(model: Path | None) -> Estimator:
+    from headwise.estimation.network.hopenet import HopenetEstimator
+
+    return HopenetEstimator(model or _HOPENET)
+
+
+METHODS: dict[str, Method] = {
+    method.name: method
+    for method in (
+        Method(
+            "landmarks",
+            "Face Mesh's points, aligned to a metric head model under perspective",
+            "Kartynnik, Ablavatski, Grishchenko and Grundmann 2019; Umeyama 1991",
+            "nothing",
+            _landmarks,
+            model=_HEAD_MODEL,
+            other_models=(_FACE_MESH,),
+        ),
+    )
+}
+
+DEFAULT_FOR_PHOTOS = "landmarks"
+DEFAULT_FOR_VIDEO = "landmarks"
+
+
+def find_method(name: str | Method) -> Method:
+    """The method with this name, or a user's own as ``package.module:name``."""
+    if isinstance(name, Method):
+        return name
+    if ":" not in name:
+        if name.strip().lower() not in METHODS:
+            raise HeadwiseError(f"unknown method {name!r}: choose from {', '.join(METHODS)}, or package.module:name")
+        return METHODS[name.strip().lower()]
+    module, _, attribute = name.partition(":")
+    try:
+        method = getattr(importlib.import_module(module), attribute)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise HeadwiseError(f"method {name!r} cannot be loaded: {error}") from error
+    if not isinstance(method, Method):
+        raise HeadwiseError(f"method {name!r} is a {type(method).__name__}, not a headwise.methods.Method")
+    return method

@@ -1,0 +1,273 @@
+"""The public entry points: ``Tracker`` and ``track`` for video, ``PhotoEstimator`` and ``estimate`` for photos."""
+
+from __future__ import annotations
+
+import math
+import os
+import threading
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+from numpy.typing import ArrayLike
+
+from headwise import methods
+from headwise.arrays import Image
+from headwise.errors import HeadwiseError
+from headwise.estimation.measuring import Measurer
+from headwise.files import PathLike
+from headwise.geometry.camera import Camera
+from headwise.heads import Frame, Head
+from headwise.imaging.pixels import as_rgb
+from headwise.media.photos import read_photo
+from headwise.media.sources import Source, open_source
+from headwise.methods import Method
+from headwise.options import Options, along_sightline, checked_boxes, wants_sightline
+from headwise.parts import Follower
+from headwise.tracking.scene import Scene, rehearse
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+Boxes: TypeAlias = Iterable[Sequence[float]]
+"""Each face's left, top, right and bottom, in pixels."""
+PhotoResult: TypeAlias = tuple[Path, Image, Camera, list[Head]] | HeadwiseError
+
+
+class Tracker:
+    """Tracks heads in the caller's own frames. It never looks ahead, and serves one thread at a time."""
+
+    def __init__(
+        self,
+        camera: Camera | PathLike | None = None,
+        *,
+        method: str | Method | None = None,
+        model: PathLike | None = None,
+        fov_deg: float | None = None,
+        max_heads: int | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self._options = Options(camera, method or methods.DEFAULT_FOR_VIDEO, model, fov_deg, max_heads, threads)
+        self.method = self._options.method
+        self._measurer = Measurer(self.method.estimator(self._options.model))
+        self.camera = camera if isinstance(camera, Camera) else None
+        """The camera in use, at the last frame's size. A guessed one is None until the first frame."""
+        self.reset()
+
+    @cached_property
+    def provenance(self) -> dict[str, Any]:
+        """The method's name, and the SHA-256 of each model file by its name."""
+        return self._options.provenance()
+
+    @property
+    def followers(self) -> dict[int, Follower]:
+        """The state of each head that is followed or remembered, by its id."""
+        return self._scene.followers()
+
+    def reset(self) -> None:
+        """Forget every head. Ids start again from 0, and time may start anywhere."""
+        self._scene = Scene(self._measurer, self._new_follower, self._options.max_heads)
+        self._time_s = -math.inf
+
+    def warm_up(self) -> None:
+        """Load and compile now what the first frames would otherwise wait for. It changes no later result."""
+        rehearse(self._measurer, self._new_follower())
+
+    def update(self, image: ArrayLike, time_s: float, boxes: Boxes | None = None) -> list[Head]:
+        """The heads in the next frame, in the order of their ids.
+
+        ``image`` is RGB or grey, of 8 or 16 bits. ``boxes`` from the caller's own detector replace the
+        search for new heads in this frame; heads already followed go on being followed.
+        """
+        if not math.isfinite(time_s):
+            raise HeadwiseError(f"time_s must be a number of seconds, not {time_s}")
+        if time_s < self._time_s:
+            raise HeadwiseError(f"time_s went back from {self._time_s:g} to {time_s:g}: call reset() between videos")
+        rgb = as_rgb(image)
+        height, width = rgb.shape[:2]
+        if self.camera is None or (self.camera.width, self.camera.height) != (width, height):
+            self.camera = self._options.camera_for(width, height)
+        given = None if boxes is None else checked_boxes(boxes)
+        self._time_s = time_s
+        return self._scene.update(rgb, self.camera, float(time_s), given)
+
+    def _new_follower(self) -> Follower:
+        return self.method.follower(self._measurer.estimator)
+
+
+class Run:
+    """The frames of one source, once through. Close it, or use ``with``, to stop early."""
+
+    def __init__(self, source: Source, tracker: Tracker, causal: bool, sightline: bool, keep_images: bool) -> None:
+        self.source, self.tracker = source, tracker
+        self._frames = self._finished(causal or source.live, sightline, keep_images)
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """The method's name, and the SHA-256 of each model file by its name."""
+        return self.tracker.provenance
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Frame:
+        return next(self._frames)
+
+    def close(self) -> None:
+        """Stop, and let go of the source."""
+        self._frames.close()
+        self.source.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _finished(self, causal: bool, sightline: bool, keep_images: bool) -> Generator[Frame, None, None]:
+        refiner = None if causal else self.tracker.method.refiner
+        with self.source:
+            tracked = _tracked(self.source, self.tracker, keep_images)
+            for frame in refiner().refine(tracked) if refiner else tracked:
+                if sightline:
+                    yield replace(frame, heads=tuple(along_sightline(head, frame.camera) for head in frame.heads))
+                else:
+                    yield frame
+
+
+def _tracked(source: Source, tracker: Tracker, keep_images: bool) -> Iterator[Frame]:
+    latest_s = -math.inf
+    for index, (time_s, image) in enumerate(source):
+        latest_s = max(latest_s, time_s)  # A damaged file's timestamps may step back.
+        heads = tracker.update(image, latest_s)
+        assert tracker.camera is not None
+        yield Frame(index, time_s, tuple(heads), tracker.camera, image if keep_images else None)
+
+
+def track(
+    source: PathLike | int | Source,
+    *,
+    camera: Camera | PathLike | None = None,
+    method: str | Method | None = None,
+    model: PathLike | None = None,
+    fov_deg: float | None = None,
+    max_heads: int | None = None,
+    threads: int | None = None,
+    causal: bool = False,
+    relative_to: str = "camera",
+    keep_images: bool = False,
+) -> Run:
+    """Track the heads in a video file, a folder of frames, a camera by its index or a stream by its URL.
+
+    A method may look ahead in a file, unless ``causal`` is set.
+    """
+    sightline = wants_sightline(relative_to)
+    opened = open_source(source, threads=threads)  # First, so that it decodes while the models load.
+    try:
+        tracker = Tracker(camera, method=method, model=model, fov_deg=fov_deg, max_heads=max_heads, threads=threads)
+    except BaseException:
+        opened.close()
+        raise
+    return Run(opened, tracker, causal, sightline, keep_images)
+
+
+class PhotoEstimator:
+    """Measures the heads in any number of photos, loading the models once for each thread that uses it."""
+
+    def __init__(
+        self,
+        *,
+        camera: Camera | PathLike | None = None,
+        method: str | Method | None = None,
+        model: PathLike | None = None,
+        fov_deg: float | None = None,
+        relative_to: str = "camera",
+        max_heads: int | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self._options = Options(camera, method or methods.DEFAULT_FOR_PHOTOS, model, fov_deg, max_heads, threads)
+        self._sightline = wants_sightline(relative_to)
+        self._local = threading.local()
+        self._measurer()  # A bad model file is the run's error, not each photo's.
+
+    @cached_property
+    def provenance(self) -> dict[str, Any]:
+        """The method's name, and the SHA-256 of each model file by its name."""
+        return self._options.provenance()
+
+    def __call__(self, image: ArrayLike | PathLike, boxes: Boxes | None = None) -> list[Head]:
+        """The heads in a photo or its file, largest first. ``boxes`` skip detection."""
+        rgb = read_photo(image) if isinstance(image, str | os.PathLike) else as_rgb(image)
+        return self._heads(rgb, self._options.camera_for(rgb.shape[1], rgb.shape[0]), boxes)
+
+    def many(self, photos: Iterable[tuple[PathLike, Boxes | None]]) -> Iterator[PhotoResult]:
+        """For each (path, boxes or None), in order: (path, image, camera, heads), or that photo's error."""
+        threads = self._options.threads
+        if threads == 1:
+            yield from (self._one(Path(path), boxes) for path, boxes in photos)
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        pool = ThreadPoolExecutor(threads, "headwise-photo")
+        pending: deque[Future[PhotoResult]] = deque()
+        try:
+            for path, boxes in photos:
+                pending.append(pool.submit(self._one, Path(path), boxes))
+                if len(pending) > 3 * threads:  # Bounds the decoded photos that are held.
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _one(self, path: Path, boxes: Boxes | None) -> PhotoResult:
+        try:
+            image = read_photo(path)
+        except HeadwiseError as error:
+            return error
+        try:
+            camera = self._options.camera_for(image.shape[1], image.shape[0])
+            return path, image, camera, self._heads(image, camera, boxes)
+        except HeadwiseError as error:
+            return HeadwiseError(f"{path}: {error}")
+
+    def _heads(self, image: Image, camera: Camera, boxes: Boxes | None) -> list[Head]:
+        measurer, most = self._measurer(), self._options.max_heads
+        if boxes is None:
+            sightings = measurer.everywhere(image, camera, most)
+        else:
+            sightings = measurer.in_boxes(image, camera, checked_boxes(boxes))
+        heads = sorted((sighting.head for sighting in sightings), key=lambda head: -head.box.size)[:most]
+        return [along_sightline(head, camera) for head in heads] if self._sightline else heads
+
+    def _measurer(self) -> Measurer:
+        if not hasattr(self._local, "measurer"):
+            self._local.measurer = Measurer(self._options.method.estimator(self._options.model))
+        measurer: Measurer = self._local.measurer
+        return measurer
+
+
+def estimate(
+    image_or_path: ArrayLike | PathLike,
+    *,
+    camera: Camera | PathLike | None = None,
+    method: str | Method | None = None,
+    model: PathLike | None = None,
+    fov_deg: float | None = None,
+    boxes: Boxes | None = None,
+    relative_to: str = "camera",
+    max_heads: int | None = None,
+) -> list[Head]:
+    """The heads in one photo, largest first. The result depends on no earlier call."""
+    # A user's files may change between calls, so only shipped models are kept loaded.
+    make = _kept if model is None and not isinstance(camera, str | os.PathLike) else PhotoEstimator
+    estimator = make(
+        camera=camera, method=method, model=model, fov_deg=fov_deg, relative_to=relative_to, max_heads=max_heads
+    )
+    return estimator(image_or_path, boxes)
+
+
+_kept = lru_cache(maxsize=2)(PhotoEstimator)

@@ -1,0 +1,205 @@
+"""Who is who: gives each head an id, and keeps it on that person."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+
+from headwise.arrays import Image
+from headwise.detection.faces import same_face
+from headwise.geometry.camera import Camera
+from headwise.heads import Head
+from headwise.imaging.crop import Region
+from headwise.parts import Follower, Sighting
+from headwise.tracking.appearance import Look, Signature, change, glimpse, scene
+
+PREDICT_S = 0.2
+"""A head that cannot be measured keeps its last pose for this long."""
+RESERVE_S = 2.0
+"""A lost head's place among ``max_heads`` is kept for this long."""
+REMEMBER_S = 10.0
+"""A head that comes back within this time gets its old id."""
+
+_RETRY_S = 0.3
+_LEARN_EVERY_S = 0.25
+_UNDECIDED_S = 0.3
+_SCENE_CUT = 0.2
+_FACE_JUMP = 0.16
+
+# Distances between a look and a signature. The less that time and place vouch for a head, the closer it must be.
+_SAME_ANYWHERE = 1.0
+_SAME_IN_PLACE = 1.3
+_SURELY_ANOTHER = 1.8
+
+
+@dataclass(eq=False)
+class Track:
+    """One person. ``track_id`` is None while it is undecided whether a new head is someone who was lost."""
+
+    follower: Follower
+    sighting: Sighting
+    seen_s: float
+    glimpse: Image
+    track_id: int | None = None
+    signature: Signature = field(default_factory=Signature)
+    learned_s: float = -math.inf
+    born_s: float = 0.0
+    followed: bool = True
+    unbroken: bool = True
+    """Whether the follower is still on this head, if only it could see it: false after a cut or a slide."""
+
+
+class Identities:
+    """Follows the known heads, and decides who each newly found one is."""
+
+    def __init__(self, new_follower: Callable[[], Follower], max_heads: int | None) -> None:
+        self._new_follower, self._max_heads = new_follower, max_heads
+        self.tracks: list[Track] = []
+        self._next_id = 0
+        self._scene: Image | None = None
+        self._cut_s = -math.inf
+
+    def follow(self, image: Image, camera: Camera, time_s: float) -> bool:
+        """Carry every head into a new frame. Returns whether the frame follows a cut."""
+        before, self._scene = self._scene, scene(image)
+        cut = before is not None and change(before, self._scene) > _SCENE_CUT
+        if cut:
+            self._cut_s = time_s
+        moved = []
+        for track in self.tracks:
+            if track.followed or (track.unbroken and time_s - track.seen_s <= _RETRY_S):
+                sighting = track.follower.follow(image, camera, time_s)
+                if sighting is not None:
+                    moved.append((track, sighting))
+                    continue
+            track.followed = False
+            track.unbroken &= not cut
+        slid = self._slid(image, camera, moved) if len(moved) > 1 else ()
+        for track, sighting in moved:
+            track.followed = track not in slid and self._accept(track, image, camera, time_s, sighting, cut)
+            track.unbroken = track.followed
+        self.tracks = [
+            track
+            for track in self.tracks
+            if track.followed or (track.track_id is not None and time_s - track.seen_s <= REMEMBER_S)
+        ]
+        return cut
+
+    def let_go(self) -> None:
+        """Stop following, as when the frames change size. The heads keep their ids if they are found again."""
+        for track in self.tracks:
+            track.followed = track.unbroken = False
+
+    def followed(self) -> list[Region]:
+        """Where the heads measured in this frame are."""
+        return [track.sighting.region for track in self.tracks if track.followed]
+
+    def missing(self, time_s: float) -> list[Track]:
+        """The lost heads whose places are still kept."""
+        return [track for track in self.tracks if not track.followed and time_s - track.seen_s < RESERVE_S]
+
+    def admit(self, image: Image, camera: Camera, time_s: float, sightings: Sequence[Sighting]) -> None:
+        """Give newly found heads to the people who were lost, and take on the largest of the rest."""
+        fresh: list[Sighting] = []
+        for sighting in sorted(sightings, key=lambda sighting: -sighting.region.size):
+            if not any(same_face(sighting.region, other) for other in (*self.followed(), *(s.region for s in fresh))):
+                fresh.append(sighting)
+        for sighting in fresh:
+            follower = self._new_follower()
+            self.tracks.append(Track(follower, sighting, time_s, glimpse(image, sighting.region), born_s=time_s))
+        if any(track.track_id is None for track in self.tracks):
+            self._name(image, camera, time_s, fresh)
+
+    def heads(self, camera: Camera, time_s: float) -> list[Head]:
+        """What to report for this frame, in the order of their ids."""
+        heads = []
+        for track in self.tracks:
+            head, gap_s = track.sighting.head, time_s - track.seen_s
+            if track.followed:
+                if track.track_id is not None:
+                    heads.append(replace(head, track_id=track.track_id))
+            elif track.unbroken and gap_s <= PREDICT_S + 1e-6 and _is_inside(track.sighting.region, camera):
+                heads.append(_predicted(head, track.track_id, gap_s))
+        return heads
+
+    def _accept(self, track: Track, image: Image, camera: Camera, time_s: float, seen: Sighting, cut: bool) -> bool:
+        """Take a follower's sighting, unless it is of somebody or something else."""
+        now = glimpse(image, seen.region)
+        jumped = cut or change(track.glimpse, now) > _FACE_JUMP
+        if track.track_id is not None and (jumped or not track.followed or time_s - track.learned_s >= _LEARN_EVERY_S):
+            look = Look(image, camera, seen)
+            if track.signature.distance(look) > (_SAME_IN_PLACE if jumped else _SURELY_ANOTHER):
+                return False
+            if time_s - track.learned_s >= _LEARN_EVERY_S:
+                track.signature.learn(look)
+                track.learned_s = time_s
+        track.sighting, track.seen_s, track.glimpse = seen, time_s, now
+        return True
+
+    def _slid(self, image: Image, camera: Camera, moved: list[tuple[Track, Sighting]]) -> list[Track]:
+        """The tracks that have ended up on another's head."""
+
+        def strangeness(track: Track, seen: Sighting) -> float:
+            if track.track_id is None:
+                return math.inf
+            return track.signature.distance(Look(image, camera, seen)) + _step(track.sighting.region, seen.region)
+
+        return [
+            a[0] if strangeness(*a) > strangeness(*b) else b[0]
+            for a, b in combinations(moved, 2)
+            if _step(a[1].region, b[1].region) < 0.45
+        ]
+
+    def _name(self, image: Image, camera: Camera, time_s: float, fresh: Sequence[Sighting]) -> None:
+        """Settle who the tracks without an id are, the best matches first."""
+        looks = {track: Look(image, camera, track.sighting) for track in self.tracks if track.track_id is None}
+        lost = [track for track in self.tracks if not track.followed]
+        pairs = [(old.signature.distance(look), new, old) for new, look in looks.items() for old in lost]
+        for distance, new, old in sorted(pairs, key=lambda pair: pair[0] / self._limit(pair[2], pair[1], time_s)):
+            if new in looks and not old.followed and distance <= self._limit(old, new, time_s):
+                if time_s - old.seen_s < RESERVE_S or self._has_room(time_s):
+                    old.sighting = old.follower.start(image, camera, time_s, new.sighting)
+                    old.seen_s, old.glimpse, old.followed, old.unbroken = time_s, new.glimpse, True, True
+                self.tracks.remove(new)
+                del looks[new]
+        for new, look in looks.items():
+            if not self._has_room(time_s):
+                self.tracks.remove(new)
+                continue
+            if new.sighting in fresh:
+                new.sighting = new.follower.start(image, camera, time_s, new.sighting)
+            # A head that is coming out from behind something may look more like itself in a moment.
+            alike = any(n is new and not old.followed and distance < _SURELY_ANOTHER for distance, n, old in pairs)
+            if not alike or time_s - new.born_s >= _UNDECIDED_S:
+                new.track_id, new.learned_s = self._next_id, time_s
+                new.signature.learn(look)
+                self._next_id += 1
+        self.tracks.sort(key=lambda track: math.inf if track.track_id is None else track.track_id)
+
+    def _limit(self, old: Track, new: Track, time_s: float) -> float:
+        gap_s = time_s - old.seen_s
+        near = _step(old.sighting.region, new.sighting.region) < 0.6 + 2 * gap_s
+        return _SAME_IN_PLACE if near and gap_s < RESERVE_S and self._cut_s <= old.seen_s else _SAME_ANYWHERE
+
+    def _has_room(self, time_s: float) -> bool:
+        holders = sum(track.track_id is not None and time_s - track.seen_s < RESERVE_S for track in self.tracks)
+        return self._max_heads is None or holders < self._max_heads
+
+
+def _step(a: Region, b: Region) -> float:
+    """How far apart two regions are, in place and size together, in sizes."""
+    return math.hypot(a.x - b.x, a.y - b.y) / max(a.size, b.size) + abs(math.log(a.size / b.size))
+
+
+def _is_inside(region: Region, camera: Camera) -> bool:
+    """A head lost at the frame's edge has left, and is not carried on."""
+    reach = 0.3 * region.size
+    return reach < region.x < camera.width - reach and reach < region.y < camera.height - reach
+
+
+def _predicted(head: Head, track_id: int | None, gap_s: float) -> Head:
+    sd_deg = None if head.rotation_sd_deg is None else math.hypot(head.rotation_sd_deg, 40 * gap_s)
+    confidence = head.confidence * 0.5 * (1 - gap_s / (2 * PREDICT_S))
+    return Head(head.pose, head.box, confidence, sd_deg, None, track_id, "predicted")
