@@ -65,7 +65,8 @@ class Table:
                 values[:, index] = [float(cell or "nan") for cell in cells]
             except ValueError:
                 values[:, index] = self._typed_numbers(column)
-            for row in np.flatnonzero(np.isinf(values[:, index]) if allow_empty else ~np.isfinite(values[:, index])):
+            bad = np.isinf(values[:, index]) if allow_empty else ~np.isfinite(values[:, index])
+            for row in np.flatnonzero(bad).tolist():
                 cell = cells[row].strip()
                 raise self.error(row, f"{column} is {cell!r}, not a number" if cell else f"{column} is empty")
         return values
@@ -73,7 +74,7 @@ class Table:
     def integers(self, column: str) -> Ints:
         """A column of whole numbers (rows,)."""
         values = self.numbers(column)[:, 0]
-        for row in np.flatnonzero((values != np.round(values)) | (np.abs(values) > 2**53)):
+        for row in np.flatnonzero((values != np.round(values)) | (np.abs(values) > 2**53)).tolist():
             raise self.error(row, f"{column} is {self.columns[column][row]!r}, not a whole number")
         return values.astype(np.int64)
 
@@ -84,14 +85,14 @@ class Table:
                 self._cells(column)
         values = self.numbers(*columns, allow_empty=True)
         empty = np.isnan(values)
-        for row in np.flatnonzero(empty.any(axis=1) & ~empty.all(axis=1)):
+        for row in np.flatnonzero(empty.any(axis=1) & ~empty.all(axis=1)).tolist():
             raise self.error(row, f"{columns[empty[row].argmax()]} is empty, but {columns[empty[row].argmin()]} is not")
         return values
 
     def boxes(self) -> Floats:
         """Left, top, right and bottom (rows, 4) in pixels, NaN in a row without a box."""
         boxes = self.together(*BOX_COLUMNS)
-        for row in np.flatnonzero((boxes[:, 2:] <= boxes[:, :2]).any(axis=1)):
+        for row in np.flatnonzero((boxes[:, 2:] <= boxes[:, :2]).any(axis=1)).tolist():
             raise self.error(row, "the box has no area: box_right and box_bottom are edges, not a width and a height")
         return boxes
 

@@ -1,0 +1,41 @@
+"""What the readers share: listing a set's files, and reading tables of bare numbers."""
+
+from __future__ import annotations
+
+import math
+import os
+from pathlib import Path
+
+from headwise.errors import HeadwiseError
+from headwise.tables import read_text
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Every file in a folder and below it, sorted, but for hidden ones and macOS's leavings in archives."""
+    files, seen = [], set()
+    for root, folders, names in os.walk(folder, followlinks=True):
+        here = Path(root)
+        real = here.resolve()
+        if real in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
+        files += [here / name for name in sorted(names) if not name.startswith(".")]
+    return files
+
+
+def number_rows(path: Path, least_each: int = 1) -> list[list[float]]:
+    """The lines of a file of numbers between spaces, without the empty ones."""
+    rows = []
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        try:
+            row = [float(word) for word in line.split()]
+        except ValueError:
+            row = [math.nan]
+        if row and (len(row) < least_each or not all(map(math.isfinite, row))):
+            wanted = "numbers" if least_each == 1 else f"{least_each} numbers"
+            raise HeadwiseError(f"{path}, line {number}: expected {wanted}, found {line.strip()[:60]!r}")
+        if row:
+            rows.append(row)
+    return rows
