@@ -1,0 +1,98 @@
+"""A trained network's file: ONNX, with everything needed to use it written inside."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from headwise.arrays import Floats, Image
+from headwise.errors import HeadwiseError
+from headwise.files import naming, require_content
+from headwise.runtimes import onnx_session
+
+FORMAT_VERSION = 1
+METADATA_KEY = "headwise"
+MOST_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """``kind`` is the method. The crop is ``side`` pixels across ``margin`` times the face's box.
+
+    The input is (batch, channels, side, side): grey or RGB from 0 to 255, less ``mean``, over ``std``.
+    Rotations are relative to the line of sight, and angles in ``convention``. ``architecture`` holds
+    what rebuilds the network for more training.
+    """
+
+    kind: str
+    side: int
+    margin: float
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    convention: str
+    architecture: dict[str, Any] = field(default_factory=dict)
+    trained_on: tuple[str, ...] = ()
+    licence: str = "unknown"
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def channels(self) -> int:
+        return len(self.mean)
+
+    def to_json(self) -> str:
+        return json.dumps(dataclasses.asdict(self))
+
+
+class NetworkFile:
+    """A loaded model of one kind. Loading runs no code from the file."""
+
+    def __init__(self, path: Path, kind: str) -> None:
+        require_content(path)
+        with naming(path):
+            if path.stat().st_size > MOST_BYTES:
+                raise HeadwiseError(f"{path}: over the limit of {MOST_BYTES >> 20} MB for a model")
+            content = path.read_bytes()
+        try:
+            self._session = onnx_session(content)
+        except Exception as error:  # ONNX Runtime's errors have no base of their own.
+            raise HeadwiseError(f"{path}: not an ONNX model, or a damaged one") from error
+        self.card = _card(self._session.get_modelmeta().custom_metadata_map, path)
+        if self.card.kind != kind:
+            raise HeadwiseError(f"{path}: this is a model for --method {self.card.kind}, not for {kind}")
+        shapes = [each.shape[1:] for each in self._session.get_inputs()]
+        if shapes != [[self.card.channels, self.card.side, self.card.side]]:
+            raise HeadwiseError(f"{path}: the model is damaged: its input is not the one that it describes")
+        self._input = self._session.get_inputs()[0].name
+        self._mean, self._std = (np.array(v, np.float32)[:, None, None] for v in (self.card.mean, self.card.std))
+
+    def __call__(self, crops: list[Image]) -> Floats:
+        """The outputs (n, k) for crops, grey or RGB."""
+        pixels = (np.array([planes(crop, self.card.channels) for crop in crops], np.float32) - self._mean) / self._std
+        outputs: Floats = self._session.run(None, {self._input: pixels})[0].astype(float)
+        return outputs
+
+
+def planes(crop: Image, channels: int) -> Image:
+    """A crop as (channels, side, side)."""
+    if crop.ndim == 2:
+        return np.broadcast_to(crop, (channels, *crop.shape))
+    return cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY)[None] if channels == 1 else crop.transpose(2, 0, 1)
+
+
+def _card(metadata: dict[str, str], path: Path) -> ModelCard:
+    try:
+        fields = json.loads(metadata[METADATA_KEY])
+        if fields["format_version"] > FORMAT_VERSION:
+            raise HeadwiseError(f"{path}: written by a newer headwise; upgrade to use it")
+        card = ModelCard(**{name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()})
+        if not (0.5 < card.margin < 4 and min(card.std) > 0 and len(card.std) == card.channels):
+            raise ValueError(card)
+    except (KeyError, ValueError, TypeError):
+        raise HeadwiseError(f"{path}: an ONNX model, but not one written by `headwise train`") from None
+    return card

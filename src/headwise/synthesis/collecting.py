@@ -1,0 +1,40 @@
+"""From users' photos, loose or zipped, to portraits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from headwise.media.archives import PhotoFile, photo_files
+from headwise.runtimes import MODELS
+from headwise.synthesis.morphable import MorphableHead
+from headwise.synthesis.portraits import Portrait, load_portraits
+from headwise.workers import spread
+
+
+def list_photos(paths: Sequence[Path]) -> tuple[list[PhotoFile], list[Portrait]]:
+    """The photos that are still to be fitted, and the portraits of earlier runs."""
+    saved = [path for path in paths if path.suffix.lower() == ".npz"]
+    portraits = [portrait for path in saved for portrait in load_portraits(path)]
+    return photo_files([path for path in paths if path not in saved]), portraits
+
+
+def collect_portraits(
+    photos: Sequence[PhotoFile], head_model: Path, labeller: Path | None, workers: int, advance: Callable[[], None]
+) -> list[Portrait]:
+    portraits = []
+    for portrait in spread(partial(_prepare, head_model, labeller), photos, workers):
+        portraits += [] if portrait is None else [portrait]
+        advance()
+    return portraits
+
+
+def _prepare(head_model: Path, labeller: Path | None) -> Callable[[PhotoFile], Portrait | None]:
+    from headwise.estimation.landmarks.head_model import HeadModel
+    from headwise.estimation.network.estimator import NetworkEstimator
+    from headwise.synthesis.labelling import Labeller
+
+    network = None if labeller is None else NetworkEstimator(labeller)
+    label = Labeller(MorphableHead.load(head_model), HeadModel.load(MODELS / "landmarks.npz").points_mm, network)
+    return lambda photo: label(photo.read())

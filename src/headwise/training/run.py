@@ -1,0 +1,87 @@
+"""One training run, from data sets to a model file."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from headwise.datasets.labelled import LabelledSet
+from headwise.errors import HeadwiseError
+from headwise.files import naming
+from headwise.training import tiles
+from headwise.training.export import export
+from headwise.training.learner import Learner
+from headwise.training.loop import Schedule, fit
+
+
+def train(
+    build: Callable[[], Learner],
+    sets: Sequence[tuple[Path, LabelledSet]],
+    output: Path,
+    schedule: Schedule,
+    say: Callable[[str], None],
+    progress: Callable[[int, str], AbstractContextManager[Callable[[int], None]]],
+) -> None:
+    """Train on sets, each given with its folder. The same call resumes a run that was killed.
+
+    Work in progress lies in ``<output>.training``, which is removed at the end.
+    """
+    torch.manual_seed(schedule.seed)
+    network = build()
+    card = network.card
+    work = output.with_name(output.name + ".training")
+    side = round(card.side / card.margin * tiles.MARGIN)
+    store = work / f"tiles-{_digest(card.channels, side, *(part for _, each in sets for part in _identity(each)))}"
+    start = (weights.numpy().tobytes() for weights in network.state_dict().values())
+    checkpoint = work / f"{_digest(store.name, card, schedule, *start)}.pt"
+    total = sum(len(each) for _, each in sets) + len(tiles.faceless_pictures([folder for folder, _ in sets]))
+    with naming(output, "cannot be written"):
+        work.mkdir(exist_ok=True)
+        needed, free = total * card.channels * side**2, shutil.disk_usage(work).free
+        if not store.exists() and needed > free:
+            raise HeadwiseError(f"{work}: training needs {needed / 1e9:.1f} GB here, and {free / 1e9:.1f} GB are free")
+        with progress(total, "faces cut") as advance:
+            cut = tiles.cut_tiles(sets, store, card.channels, side, os.cpu_count() or 1, advance)
+        if not (cut.origin >= 0).any():
+            raise HeadwiseError("no face was found in any photo: give the labels box columns")
+        if missed := int((cut.origin == -2).sum()):
+            say(f"left out {missed} photos in which no face was found")
+        say(f"{'resuming' if checkpoint.exists() else 'training'} on {int((cut.origin >= 0).sum())} faces")
+        done, tenths = 0, 0
+        with progress(schedule.steps, "steps") as advance:
+
+            def report(step: int, error_deg: float) -> None:
+                nonlocal done, tenths
+                advance(step - done)
+                if 10 * step // schedule.steps > tenths:
+                    say(f"step {step} of {schedule.steps}: {error_deg:.2f}° on augmented crops")
+                done, tenths = step, 10 * step // schedule.steps
+
+            fit(network, cut, schedule, checkpoint, report)
+    names = [*card.trained_on, *(name for _, each in sets for name in (each.name, *each.sources))]
+    terms = [
+        *(card.licence.split("; ") if card.trained_on else ()),
+        *(t for _, s in sets for t in s.licence.split("; ")),
+    ]
+    network.card = replace(card, trained_on=tuple(dict.fromkeys(names)), licence="; ".join(dict.fromkeys(terms)))
+    export(network, output)
+    del cut  # Windows cannot remove a file that is still mapped.
+    shutil.rmtree(work, ignore_errors=True)
+
+
+def _identity(labelled: LabelledSet) -> tuple[object, ...]:
+    return "\n".join(map(str, labelled.files)), labelled.angles_deg.tobytes(), labelled.boxes.tobytes()
+
+
+def _digest(*parts: object) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part if isinstance(part, bytes) else repr(part).encode())
+    return digest.hexdigest()[:16]

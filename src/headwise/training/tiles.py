@@ -1,0 +1,162 @@
+"""Cut every labelled face once, upright and with room to spare, so that training never touches the photos."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import cv2
+import numpy as np
+
+from headwise.arrays import Floats, Image, Ints
+from headwise.datasets.labelled import LabelledSet
+from headwise.datasets.synthetic import FACELESS_FOLDER, POINTS, load_points
+from headwise.estimation.network.model_file import planes
+from headwise.geometry import rotations
+from headwise.geometry.camera import Camera
+from headwise.geometry.pose import FACE_SIZE_MM
+from headwise.heads import Box
+from headwise.imaging.crop import Region, View, tilt_deg
+from headwise.media.photos import photos_in, read_photo
+from headwise.workers import spread
+
+if TYPE_CHECKING:
+    from headwise.detection.faces import FaceFinder
+
+MARGIN = 1.9
+"""A tile spans this many times its face's box."""
+ROTATION, KNOWN, SCALE, LANDMARKS = slice(0, 9), slice(9, 12), 12, slice(13, 13 + 2 * POINTS)
+"""A row of labels: the rotation in the tile's view; 1 for each of yaw, pitch and roll that the set gives;
+and where known, else NaN, the scale and landmarks as in ``estimation.network.outputs``."""
+_CHUNK = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Tiles:
+    """``pixels`` (n, channels, side, side) lie on disk; 0 marks what is outside the photo.
+
+    ``origin`` (n,) is each tile's set, -1 for a picture without a face, and -2 where no face was found.
+    """
+
+    pixels: Image
+    labels: Floats
+    origin: Ints
+
+
+class _Face(NamedTuple):
+    file: Path
+    rotation: Floats | None = None
+    known: Floats | None = None
+    box: Floats | None = None
+    near: Floats | None = None
+    camera: Camera | None = None
+    points: Floats | None = None
+    pixels_per_mm: float = np.nan
+
+
+def faceless_pictures(folders: Sequence[Path]) -> list[Path]:
+    places = [folder / FACELESS_FOLDER for folder in folders]
+    return [file for place in places if place.is_dir() for file in photos_in(place)]
+
+
+def cut_tiles(
+    sets: Sequence[tuple[Path, LabelledSet]],
+    store: Path,
+    channels: int,
+    side: int,
+    workers: int,
+    advance: Callable[[int], object],
+) -> Tiles:
+    """Tiles of sets, each given with its folder. They are kept in ``store``, and read from there if it is whole."""
+    pixels_file, labels_file = store / "pixels.npy", store / "labels.npz"
+    if not labels_file.exists():
+        faces = [_faces(folder, labelled) for folder, labelled in sets]
+        faceless = [_Face(file) for file in faceless_pictures([folder for folder, _ in sets])]
+        origin = np.repeat([*range(len(sets)), -1], [*map(len, faces), len(faceless)])
+        every = [face for group in (*faces, faceless) for face in group]
+        store.mkdir(parents=True, exist_ok=True)
+        np.lib.format.open_memmap(pixels_file, "w+", np.uint8, (len(every), channels, side, side)).flush()
+        jobs = [(start, every[start : start + _CHUNK]) for start in range(0, len(every), _CHUNK)]
+        parts = []
+        for part in spread(partial(_Cutter, pixels_file), jobs, workers):
+            parts.append(part)
+            advance(len(part))
+        labels = np.concatenate(parts)
+        origin[(origin >= 0) & np.isnan(labels[:, 0])] = -2
+        np.savez(store / "unfinished.npz", labels=labels, origin=origin)
+        (store / "unfinished.npz").replace(labels_file)
+    with np.load(labels_file) as saved:
+        return Tiles(np.load(pixels_file, mmap_mode="r"), saved["labels"], saved["origin"])
+
+
+def _faces(folder: Path, labelled: LabelledSet) -> list[_Face]:
+    nothing = [None] * len(labelled)
+    columns = (
+        labelled.files,
+        rotations.from_angles(np.nan_to_num(labelled.angles_deg)),
+        np.isfinite(labelled.angles_deg),
+        labelled.boxes,
+        nothing if labelled.near is None else labelled.near,
+        labelled.cameras or nothing,
+        *load_points(folder, labelled.files),
+    )
+    return [_Face(*row) for row in zip(*columns, strict=True)]
+
+
+class _Cutter:
+    def __init__(self, pixels_file: Path) -> None:
+        self._pixels = np.load(pixels_file, mmap_mode="r+")
+
+    def __call__(self, job: tuple[int, list[_Face]]) -> Floats:
+        """Write the tiles of some faces from a row on, and return their labels."""
+        start, faces = job
+        _, channels, side, _ = self._pixels.shape
+        labels = np.full((len(faces), LANDMARKS.stop), np.nan, np.float32)
+        for index, face in enumerate(faces):
+            photo = np.maximum(read_photo(face.file), 2)
+            if face.rotation is None:
+                tile = cv2.resize(photo, (side, side), interpolation=cv2.INTER_AREA)
+            elif (box := _box(face, photo)) is not None:
+                tile, labels[index] = _cut(face, face.rotation, photo, box, side)
+            else:
+                continue
+            self._pixels[start + index] = planes(tile, channels)
+        return labels
+
+
+def _cut(face: _Face, rotation: Floats, photo: Image, box: Box, side: int) -> tuple[Image, Floats]:
+    # Labels along the line of sight say nothing of the camera: a distant one leaves the photo unwarped.
+    camera = face.camera or Camera.from_fov(photo.shape[1], photo.shape[0], 0.5)
+    aim = box.camera_from_sightline(camera)
+    rotation = rotation if face.camera else aim @ rotation
+    known, points = np.asarray(face.known), np.asarray(face.points)
+    view = View.at(Region.of_box(box, float(tilt_deg(aim.T @ rotation)) if known.all() else 0), camera, side, MARGIN)
+    tile = view.crop(photo)
+    if tile.min() == 0:  # The pixels that blend the photo's edge with black are outside too.
+        tile[cv2.erode(tile[..., 0], np.ones((3, 3))) == 0] = 0
+    landmarks = (view.project(camera.rays(points)) - (side - 1) / 2) / (side / 2)
+    scale = np.log(face.pixels_per_mm * FACE_SIZE_MM / (box.size * MARGIN / 2))
+    return tile, np.concatenate([(view.camera_from_view.T @ rotation).ravel(), known, [scale], landmarks.ravel()])
+
+
+def _box(face: _Face, photo: Image) -> Box | None:
+    if face.box is not None and np.isfinite(face.box).all():
+        return Box(*face.box.tolist())
+    found = _finder().find(photo)
+    if face.near is not None and np.isfinite(face.near).all():
+        near = face.near
+        found = [region for region in found if np.hypot(*(near - region[:2])) < region.size]
+    if not found:
+        return None
+    x, y, size, _ = found[0]
+    return Box(x - size / 2, y - size / 2, x + size / 2, y + size / 2)
+
+
+@cache
+def _finder() -> FaceFinder:
+    from headwise.detection.faces import FaceFinder
+
+    return FaceFinder()
