@@ -19,7 +19,7 @@ from headwise.geometry.camera import Camera
 from headwise.geometry.procrustes import similarity
 from headwise.imaging.crop import Region
 
-ZERO_PITCH_DEG = 0.0
+ZERO_PITCH_DEG = -7.4
 """Turns ICT's head frame, as Face Mesh sees it, onto AFLW2000's zero pitch: the one number taken from that set."""
 
 _MESH_OF_68 = {8: 152, 27: 168, 30: 4, 33: 2, 36: 33, 39: 133, 42: 362, 45: 263, 48: 61, 54: 291}
@@ -64,7 +64,8 @@ def train_landmark_model(photos: Sequence[Path], ict_model: Path, output: Path, 
     for _ in range(4):
         aligned = np.array([similarity(mean, shape, weights).undo(shape) for shape in aligned])
         mean = aligned.mean(axis=0)
-        weights = 1 / (aligned.var(axis=0).sum(axis=1) + 4 * mobility + 2.0)
+        # One over the spread, not the variance: neighbours err together, so the steadiest few must not decide alone.
+        weights = 1 / np.sqrt(aligned.var(axis=0).sum(axis=1) + 4 * mobility + 2.0)
     mean = similarity(anchors_mm, mean[list(_MESH_OF_68.values())]).undo(mean)
     mean = (mean - mean[EYE_CORNERS].mean(axis=0)) @ rotations.from_angles((0, ZERO_PITCH_DEG, 0)).T
     HeadModel(mean, weights / weights.sum()).save(output)
@@ -88,10 +89,10 @@ def _decoded(files: Iterator[bytes]) -> Iterator[Image]:
 
 
 def _shape(mesh: FaceMesh, image: Image) -> Floats | None:
-    """The face's points (468, 3) in the camera frame, at an unknown scale."""
+    """The face's points (468, 3) in its view's axes, at an unknown scale and place."""
     height, width = image.shape[:2]
     camera = Camera.from_fov(width, height, _PORTRAIT_FOV_DEG)
     seen = mesh(image, camera, Region(camera.cx, camera.cy, 0.9 * height))
     if seen.presence > 0.5:
         seen = mesh(image, camera, seen.next_region(camera))
-    return seen.in_space() if seen.presence > 0.9 else None
+    return seen.in_space(seen.view.focal) if seen.presence > 0.9 else None

@@ -19,6 +19,9 @@ from headwise.imaging.crop import Region
 from headwise.parts import Sighting
 
 LEAST_PRESENCE = 0.5
+_LEAST_GUESSED_FOCAL = 900.0
+"""In the view's pixels: a face about a metre away. Photos are often crops, in which a guessed camera
+puts a face far too close, and undoing a perspective that was never there bends the pose."""
 _BROW = 105
 _MESH_TO_BOX = 1.17
 _FOREHEAD = 0.075
@@ -44,17 +47,20 @@ class LandmarkEstimator:
         seen = self._mesh(image, camera, _moved(region, _MESH_TO_BOX, -_FOREHEAD * _MESH_TO_BOX))
         if seen.presence < LEAST_PRESENCE:
             return None
-        points = seen.in_space()
-        fit = similarity(self._head.points_mm, points, self._head.weights)
-        pixels = camera.project(points)
+        view = seen.view
+        distance = max(view.focal, _LEAST_GUESSED_FOCAL) if camera.guessed else view.focal
+        rotation, scale, (x, y, z) = similarity(self._head.points_mm, seen.in_space(distance), self._head.weights)
+        origin = np.array((x, y, 0.0)) * (1 + z / view.focal) / (1 + z / distance) + np.array((0, 0, view.focal + z))
+        pose = Pose(view.camera_from_view @ rotation, view.camera_from_view @ origin / scale)
+        pixels = camera.project(view.rays(seen.points[:, :2]))
         box = Box.around(pixels[self._in_box])
-        covariance = rotation_covariance(fit.rotation, seen.view.camera_from_view, box.size)
+        covariance = view.camera_from_view @ rotation_covariance(rotation, box.size) @ view.camera_from_view.T
         sd_deg = math.degrees(math.sqrt(covariance.trace()))
-        head = Head(Pose(fit.rotation, fit.shift / fit.scale), box, seen.presence, sd_deg, pixels)
+        head = Head(pose, box, seen.presence, sd_deg, pixels)
         return Sighting(head, _moved(seen.next_region(camera), 1 / _MESH_TO_BOX, _FOREHEAD), covariance)
 
 
-def rotation_covariance(rotation: Floats, camera_from_view: Floats, size_px: float) -> Floats:
+def rotation_covariance(view_from_head: Floats, size_px: float) -> Floats:
     """The covariance (3, 3) of a measured rotation's error, in the camera frame and in radians."""
     return np.eye(3) * math.radians(3) ** 2
 

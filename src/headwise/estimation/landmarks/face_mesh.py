@@ -27,10 +27,16 @@ class MeshPoints:
     view: View
     presence: float
 
-    def in_space(self) -> Floats:
-        """The points (468, 3) in the camera frame, each on its own ray, at the scale that puts the face 1 away."""
-        depths = 1 + (self.points[:, 2:] - self.points[:, 2].mean()) / self.view.focal
-        return self.view.rays(self.points[:, :2]) * depths
+    def in_space(self, distance: float) -> Floats:
+        """The points (468, 3) with perspective undone, for a face this far away.
+
+        They are in the view's axes, counted from its axis at the face's mean depth. They and the
+        distance are in the view's pixels, so the distance that the camera implies is the view's focal length.
+        """
+        middle = (self.view.side - 1) / 2
+        points: Floats = self.points - np.array((middle, middle, self.points[:, 2].mean()))
+        points[:, :2] *= 1 + points[:, 2:] / distance
+        return points
 
     def next_region(self, camera: Camera) -> Region:
         """The crop that Face Mesh wants for these points: centred on them, with the eyes level."""
