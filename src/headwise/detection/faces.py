@@ -16,6 +16,8 @@ from headwise.imaging.crop import Region
 
 _PROPOSED = {NEAR: 0.35, FAR: 0.25}
 _PLAUSIBLE = 0.55
+_LIKELY = 0.6
+"""Clutter seldom scores this on average over two looks."""
 _CONFIRMED = 0.72
 _SURE = 0.85
 """A face that lies down or is upside down almost never scores this, so such a proposal needs no second look."""
@@ -74,8 +76,8 @@ class FaceFinder:
         def search(level: Level) -> bool:
             """Whether the level adds a face."""
             before = len(found)
-            if most is None or sum(face.region.size >= level.smallest_px for face in found) < most:
-                for face in measure(self.scan(image, [(level.variant, w) for w in level.windows], taken)):
+            if most is None or sum(face.region.size >= level.largest_px for face in found) < most:
+                for face in measure(self.scan(image, [(level.variant, w) for w in level.windows], taken, thorough)):
                     if not any(same_face(face.region, other) for other in taken):
                         found.append(face)
                         taken.append(face.region)
@@ -93,8 +95,14 @@ class FaceFinder:
             search(levels.tiny)
         return [face.result for face in sorted(found, key=lambda face: -face.region.size)[:most]]
 
-    def scan(self, image: Image, windows: Iterable[tuple[Variant, Region]], known: Sequence[Region]) -> list[Region]:
-        """The confirmed faces in some windows, other than the ``known`` ones."""
+    def scan(
+        self, image: Image, windows: Iterable[tuple[Variant, Region]], known: Sequence[Region], lenient: bool = False
+    ) -> list[Region]:
+        """The confirmed faces in some windows, other than the ``known`` ones.
+
+        ``lenient`` admits doubtful profiles. That suits a photo, but in the thousands of scans of a
+        video some clutter would score as much, and a true face soon has a better frame.
+        """
         proposals = [
             (
                 proposal,
@@ -113,22 +121,28 @@ class FaceFinder:
                 continue
             if any(same_face(region, other) and 0.7 < region.size / other.size < 1.4 for other in refused):
                 continue
-            face = region if clear and score >= _SURE else self._confirm(image, region)
+            face = region if clear and score >= _SURE else self._confirm(image, Proposal(region, score), lenient)
             if face is None:
                 refused.append(region)
             elif not any(same_face(face, other) for other in (*known, *faces)):
                 faces.append(face)
         return faces
 
-    def _confirm(self, image: Image, region: Region) -> Region | None:
-        turned = self._best_quarter_turn(image, region)
-        if turned is None:
-            return None
-        if turned.score >= _SURE:
+    def _confirm(self, image: Image, proposal: Proposal, lenient: bool) -> Region | None:
+        turned = self._best_quarter_turn(image, proposal.region)
+        if turned is not None and turned.score < _SURE:
+            turned = self._look_closely(image, turned.region, _CONFIRMED)
+        if turned is not None and (turned.score >= _SURE or abs(turned.region.roll_deg) < 45):
             return turned.region
-        window = turned.region._replace(size=2.4 * turned.region.size)
-        for face, _ in self.detector(NEAR).scan(image, window, _CONFIRMED):
-            if same_face(face, turned.region) and 0.6 < face.size / turned.region.size < 1.6:
+        # A profile scores low whichever way up it is, and most are upright.
+        if turned is not None or (lenient and proposal.score >= _PLAUSIBLE):
+            least = 2 * _LIKELY - proposal.score if turned is None else turned.score - 0.05
+            turned = self._look_closely(image, proposal.region._replace(roll_deg=0.0), least) or turned
+        return turned and turned.region
+
+    def _look_closely(self, image: Image, region: Region, least_score: float) -> Proposal | None:
+        for face in self.detector(NEAR).scan(image, region._replace(size=2.4 * region.size), least_score):
+            if same_face(face.region, region) and 0.6 < face.region.size / region.size < 1.6:
                 return face
         return None
 
