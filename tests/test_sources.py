@@ -134,6 +134,26 @@ def test_an_avi_cut_between_two_frames_is_noticed(tmp_path):
         read(path)
 
 
+@pytest.mark.parametrize(("name", "codec"), [("a.avi", "mpeg4"), ("a.mkv", "libx264"), ("a.mp4", "libx264")])
+def test_a_stretch_of_lost_bytes_is_reported(tmp_path, name, codec):
+    content = bytearray(write_video(tmp_path / name, noise(60), codec).read_bytes())
+    tenth = len(content) // 10
+    content[5 * tenth : 6 * tenth] = bytes(tenth)
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(HeadwiseError, match=r"damaged|breaks off"):
+        read(tmp_path / name)
+
+
+def test_an_mp4_cut_before_its_index_says_so(tmp_path):
+    with pytest.raises(HeadwiseError, match="breaks off before its index"):
+        read(cut(write_video(tmp_path / "a.mp4", noise(20)), 0.5))
+
+
+def test_frames_that_an_avis_recorder_dropped_are_no_damage(tmp_path):
+    path = write_video(tmp_path / "a.avi", PICTURES[:4], "mpeg4", times_ms=[0, 40, 200, 240])
+    assert read(path)[0] == pytest.approx([0, 0.04, 0.2, 0.24])
+
+
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
 def test_long_sound_and_trailing_bytes_are_no_break(tmp_path, suffix):
     path = write_sound(tmp_path / f"a{suffix}", 5, PICTURES)

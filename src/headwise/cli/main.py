@@ -4,6 +4,7 @@ A command is a module here with a Click ``command``. It imports the rest of head
 """
 
 import importlib
+import logging
 import os
 import sys
 import warnings
@@ -63,5 +64,7 @@ def main() -> None:
     # Our matrices are tiny, and starting a pool of BLAS threads only delays the first pose.
     if sys.argv[1:2] in (["track"], ["estimate"]):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    warnings.filterwarnings("ignore", module="PIL")  # Remarks on metadata, of no use to the user.
+    # Pillow remarks on odd files without naming them. Those that cannot be read get a line of ours.
+    warnings.filterwarnings("ignore", module="PIL")
+    logging.getLogger("PIL").setLevel(logging.CRITICAL)
     sys.exit(run())

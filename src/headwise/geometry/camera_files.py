@@ -75,9 +75,12 @@ def _parse_yaml(text: str) -> Any:
     import yaml
 
     # OpenCV's "%YAML:1.0" is no YAML, and `ros2 topic echo` ends with a line of dashes.
-    text = re.sub(r"\A%YAML.*|^---\s*$", "", text, flags=re.MULTILINE)
+    text = re.sub(r"\A%YAML.*|^---[ \t\r]*$", "", text, flags=re.MULTILINE)
     try:
         return yaml.load(text, yaml.BaseLoader)  # Builds only text, lists and dicts, whatever the tags say.
+    except yaml.MarkedYAMLError as error:
+        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise HeadwiseError(f"not a camera file: as YAML it fails{line}: {error.problem}") from None
     except yaml.YAMLError:
         return None
 

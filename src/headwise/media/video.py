@@ -34,6 +34,10 @@ def open_file(path: Path, threads: int | None = None) -> Feed:
         except PermissionError:
             raise
         except av.FFmpegError as error:
+            if is_cut_short(path, "mov"):
+                raise HeadwiseError(
+                    f"{path}: the video breaks off before its index, so none of it can be read"
+                ) from error
             raise HeadwiseError(f"{path}: not a video, or too damaged to open") from error
     stream = _picture_stream(container, str(path), threads)
     frames = _frames(container, stream, str(path), path)
@@ -108,13 +112,18 @@ class _Decoder:
         self._container, self._stream = container, stream
         self.frames = self.damaged = 0
         self.broke_off = False
+        self._packets, self._end_ticks = 0, 0
 
     def __iter__(self) -> Iterator[av.VideoFrame]:
         # Elsewhere the flag means a packet that the file ends inside. Here joining two whole files sets it.
         trust_flag = self._container.format.name != "mpegts"
+        # FFmpeg passes over damage in an AVI without a word, and numbers the later frames too low.
+        indexed = len(self._stream.index_entries) if self._container.format.name == "avi" else 0
         try:
             for packet in self._container.demux(self._stream):
                 if packet.size:
+                    self._packets += 1
+                    self._end_ticks = max(self._end_ticks, (packet.pts or 0) + (packet.duration or 0))
                     self.broke_off = trust_flag and packet.is_corrupt
                     self.damaged += self.broke_off
                     if not self.broke_off:
@@ -122,6 +131,17 @@ class _Decoder:
         except av.FFmpegError:
             self.broke_off = True
         yield from self._decode(None)
+        self.damaged += max(indexed - self._packets, 0)
+        self.broke_off |= self._end_ticks * float(self._stream.time_base) < self._tagged_end_s() - 0.5
+
+    def _tagged_end_s(self) -> float:
+        """Where Matroska says that the picture ends, or 0. Damage can make FFmpeg stop short of it."""
+        tag = re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", self._stream.metadata.get("DURATION", ""))
+        if tag is None or not self._container.format.name.startswith("matroska") or not self._container.duration:
+            return 0.0
+        tagged_s = 3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3])
+        # A tag longer than the whole file was copied from the file that this one was trimmed from.
+        return tagged_s if tagged_s < self._container.duration / av.time_base + 0.01 else 0.0
 
     def _decode(self, packet: av.Packet[av.VideoStream] | None) -> Iterator[av.VideoFrame]:
         try:
