@@ -11,7 +11,7 @@ import warnings
 
 import click
 
-from headwise.cli.terminal import say
+from headwise.cli.terminal import hush_libraries, say
 from headwise.errors import HeadwiseError
 from headwise.version import __version__
 
@@ -61,8 +61,9 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
-    # Our matrices are tiny, and starting a pool of BLAS threads only delays the first pose.
-    if sys.argv[1:2] in (["track"], ["estimate"]):
+    if sys.argv[1:2] in (["demo"], ["track"], ["estimate"]):
+        hush_libraries()
+        # These use only tiny matrices, and starting a pool of BLAS threads delays the first pose.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Pillow remarks on odd files without naming them. Those that cannot be read get a line of ours.
     warnings.filterwarnings("ignore", module="PIL")

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import faulthandler
+import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 def say(message: object) -> None:
@@ -14,6 +17,14 @@ def say(message: object) -> None:
     # A file's name may hold line ends, or codes that would drive the terminal.
     text = "".join(c if c.isprintable() or (c.isspace() and c > "\x85") else repr(c)[1:-1] for c in str(message))
     print(f"headwise: {text}", file=sys.stderr)
+
+
+def hush_libraries() -> None:
+    """Keep standard error for Python alone. LiteRT and image codecs print to it directly, and have no switch."""
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, encoding=sys.stderr.encoding, errors="backslashreplace")
+    faulthandler.enable(sys.stderr)  # A crash inside a library must still be seen.
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
 
 
 def count(number: int, noun: str) -> str:
