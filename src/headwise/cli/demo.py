@@ -14,7 +14,7 @@ from headwise.cli.terminal import progress
 )
 @options.method
 def command(folder: Path, method: str | None) -> None:
-    """Make a short video, track it, and plot the result against the truth."""
+    """Track a video of known poses, and plot the result."""
     from headwise.demo.run import FILES, STEPS, run_demo
 
     with progress(STEPS, "steps") as advance:
