@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import NamedTuple
 
 from headwise.arrays import Image
 from headwise.detection.faces import same_face
@@ -24,14 +25,30 @@ REMEMBER_S = 10.0
 
 _RETRY_S = 0.3
 _LEARN_EVERY_S = 0.25
-_UNDECIDED_S = 0.3
+_UNDECIDED_S = 0.25
+_UNDECIDED_IF_BLURRED_S = 1.5
 _SCENE_CUT = 0.2
-_FACE_JUMP = 0.16
+_FACE_JUMP = 0.05
+"""A face's pixels have jumped if they change by this, beyond twice their usual change."""
 
-# Distances between a look and a signature. The less that time and place vouch for a head, the closer it must be.
-_SAME_ANYWHERE = 1.0
-_SAME_IN_PLACE = 1.3
-_SURELY_ANOTHER = 1.8
+
+class _Limit(NamedTuple):
+    """How unlike a person's signature a look of theirs may be."""
+
+    least: float
+    per_novelty: float
+
+    def of(self, signature: Signature) -> float:
+        return self.least + self.per_novelty * min(signature.novelty, 0.7)
+
+
+# The less that time and place vouch for a head, the more it must look like itself.
+_ANYWHERE = _Limit(0.72, 0.4)
+_NEARBY = _Limit(0.68, 0.9)
+_ACROSS_A_JUMP = _Limit(0.5, 1.3)
+_WHILE_FOLLOWED = _Limit(1.5, 0.6)
+_PERHAPS = _Limit(1.0, 1.2)
+_STEADY = 0.4
 
 
 @dataclass(eq=False)
@@ -40,12 +57,16 @@ class Track:
 
     follower: Follower
     sighting: Sighting
-    seen_s: float
     glimpse: Image
+    signature: Signature
+    born_s: float
+    seen_s: float
+    learned_s: float
     track_id: int | None = None
-    signature: Signature = field(default_factory=Signature)
-    learned_s: float = -math.inf
-    born_s: float = 0.0
+    steady: bool = False
+    """Whether the last two looks that were learned agree, as they do not when a head is blurred or half hidden."""
+    restlessness: float = 0.0
+    started: bool = False
     followed: bool = True
     unbroken: bool = True
     """Whether the follower is still on this head, if only it could see it: false after a cut or a slide."""
@@ -102,15 +123,14 @@ class Identities:
 
     def admit(self, image: Image, camera: Camera, time_s: float, sightings: Sequence[Sighting]) -> None:
         """Give newly found heads to the people who were lost, and take on the largest of the rest."""
-        fresh: list[Sighting] = []
+        looks = {track: Look(image, camera, track.sighting) for track in self.tracks if track.track_id is None}
         for sighting in sorted(sightings, key=lambda sighting: -sighting.region.size):
-            if not any(same_face(sighting.region, other) for other in (*self.followed(), *(s.region for s in fresh))):
-                fresh.append(sighting)
-        for sighting in fresh:
-            follower = self._new_follower()
-            self.tracks.append(Track(follower, sighting, time_s, glimpse(image, sighting.region), born_s=time_s))
-        if any(track.track_id is None for track in self.tracks):
-            self._name(image, camera, time_s, fresh)
+            if not any(same_face(sighting.region, other) for other in self.followed()):
+                look, pixels = Look(image, camera, sighting), glimpse(image, sighting.region)
+                self.tracks.append(Track(self._new_follower(), sighting, pixels, Signature(look), *[time_s] * 3))
+                looks[self.tracks[-1]] = look
+        if looks:
+            self._name(image, camera, time_s, looks)
 
     def heads(self, camera: Camera, time_s: float) -> list[Head]:
         """What to report for this frame, in the order of their ids."""
@@ -127,14 +147,19 @@ class Identities:
     def _accept(self, track: Track, image: Image, camera: Camera, time_s: float, seen: Sighting, cut: bool) -> bool:
         """Take a follower's sighting, unless it is of somebody or something else."""
         now = glimpse(image, seen.region)
-        jumped = cut or change(track.glimpse, now) > _FACE_JUMP
-        if track.track_id is not None and (jumped or not track.followed or time_s - track.learned_s >= _LEARN_EVERY_S):
+        step = change(track.glimpse, now)
+        jumped = cut or step > _FACE_JUMP + 2 * track.restlessness
+        track.restlessness += 0.3 * (step - track.restlessness)
+        due = time_s - track.learned_s >= _LEARN_EVERY_S
+        if jumped or due or not track.followed:
             look = Look(image, camera, seen)
-            if track.signature.distance(look) > (_SAME_IN_PLACE if jumped else _SURELY_ANOTHER):
+            distance = track.signature.distance(look)
+            limit = _ACROSS_A_JUMP if jumped else _WHILE_FOLLOWED if track.followed else _NEARBY
+            if distance > limit.of(track.signature):
                 return False
-            if time_s - track.learned_s >= _LEARN_EVERY_S:
-                track.signature.learn(look)
-                track.learned_s = time_s
+            if due:
+                track.signature.learn(look, distance)
+                track.learned_s, track.steady = time_s, distance < _STEADY
         track.sighting, track.seen_s, track.glimpse = seen, time_s, now
         return True
 
@@ -152,9 +177,8 @@ class Identities:
             if _step(a[1].region, b[1].region) < 0.45
         ]
 
-    def _name(self, image: Image, camera: Camera, time_s: float, fresh: Sequence[Sighting]) -> None:
+    def _name(self, image: Image, camera: Camera, time_s: float, looks: dict[Track, Look]) -> None:
         """Settle who the tracks without an id are, the best matches first."""
-        looks = {track: Look(image, camera, track.sighting) for track in self.tracks if track.track_id is None}
         lost = [track for track in self.tracks if not track.followed]
         pairs = [(old.signature.distance(look), new, old) for new, look in looks.items() for old in lost]
         for distance, new, old in sorted(pairs, key=lambda pair: pair[0] / self._limit(pair[2], pair[1], time_s)):
@@ -164,24 +188,24 @@ class Identities:
                     old.seen_s, old.glimpse, old.followed, old.unbroken = time_s, new.glimpse, True, True
                 self.tracks.remove(new)
                 del looks[new]
-        for new, look in looks.items():
+        for new in looks:
+            # A head that is coming out from behind something may look more like itself in a moment.
+            perhaps = any(n is new and not old.followed and d < _PERHAPS.of(old.signature) for d, n, old in pairs)
             if not self._has_room(time_s):
                 self.tracks.remove(new)
                 continue
-            if new.sighting in fresh:
-                new.sighting = new.follower.start(image, camera, time_s, new.sighting)
-            # A head that is coming out from behind something may look more like itself in a moment.
-            alike = any(n is new and not old.followed and distance < _SURELY_ANOTHER for distance, n, old in pairs)
-            if not alike or time_s - new.born_s >= _UNDECIDED_S:
-                new.track_id, new.learned_s = self._next_id, time_s
-                new.signature.learn(look)
+            if not new.started:
+                new.sighting, new.started = new.follower.start(image, camera, time_s, new.sighting), True
+            if not perhaps or time_s - new.born_s >= (_UNDECIDED_S if new.steady else _UNDECIDED_IF_BLURRED_S):
+                new.track_id = self._next_id
                 self._next_id += 1
         self.tracks.sort(key=lambda track: math.inf if track.track_id is None else track.track_id)
 
     def _limit(self, old: Track, new: Track, time_s: float) -> float:
         gap_s = time_s - old.seen_s
-        near = _step(old.sighting.region, new.sighting.region) < 0.6 + 2 * gap_s
-        return _SAME_IN_PLACE if near and gap_s < RESERVE_S and self._cut_s <= old.seen_s else _SAME_ANYWHERE
+        nearby = gap_s < RESERVE_S and _step(old.sighting.region, new.sighting.region) < 1 + 8 * gap_s
+        anywhere = _ANYWHERE.of(old.signature)
+        return max(anywhere, _NEARBY.of(old.signature)) if nearby and self._cut_s <= old.seen_s else anywhere
 
     def _has_room(self, time_s: float) -> bool:
         holders = sum(track.track_id is not None and time_s - track.seen_s < RESERVE_S for track in self.tracks)
