@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -68,10 +69,10 @@ class Look:
 
     ``seen`` (n,) is how well each point faces the camera, and ``detail`` (n,) its fine texture. ``skin``
     (3,) is the face's brightness and two hues. ``bands`` (6, 3) and ``clothes`` are relative to it.
-    All are logarithms, so that a change of exposure cancels.
+    All are logarithms, so that a change of exposure cancels. What the heads ``in_front`` hide is left out.
     """
 
-    def __init__(self, image: Image, camera: Camera, sighting: Sighting) -> None:
+    def __init__(self, image: Image, camera: Camera, sighting: Sighting, in_front: Sequence[Region] = ()) -> None:
         rotation, region = sighting.head.pose.rotation, sighting.region
         position = sighting.head.pose.position_mm
         if position is None:
@@ -83,15 +84,15 @@ class Look:
         brightness = texels[..., 0]
         facing = _NORMALS @ (rotation.T @ position / -math.hypot(*position))
         self.rotation = rotation
-        self.seen = np.clip(2 * facing - 0.5, 0, 1) * _in_frame(pixels[::2, ::2].reshape(-1, 2), camera) + 1e-4
+        self.seen = np.clip(2 * facing - 0.5, 0, 1) * _in_view(pixels[::2, ::2].reshape(-1, 2), camera, in_front) + 1e-4
         self.detail = (cv2.GaussianBlur(brightness, (3, 3), 0.55) - cv2.GaussianBlur(brightness, (9, 9), 1.7)).ravel()
         weights = _BANDS * self.seen
         self.band_shares = weights.sum(axis=1) / _BANDS.sum(axis=1)
         bands = weights @ texels.reshape(-1, 3) / weights.sum(axis=1, keepdims=True)
-        self.skin = bands[2:5].mean(axis=0)
+        self.skin = self.band_shares[2:5] @ bands[2:5] / self.band_shares[2:5].sum()
         self.bands = bands - self.skin
         self.is_grey = bool(np.abs(self.bands[:, 1:]).max() < 0.01)
-        self.clothes = _chest_brightness(image, camera, region) - float(self.skin[0])
+        self.clothes = _chest_brightness(image, camera, region, in_front) - float(self.skin[0])
 
     def distance(self, other: Look) -> float:
         """The weights were rounded from those that best told apart the people in several sets of photos and clips."""
@@ -108,16 +109,20 @@ class Look:
         return float(greys + 2 * math.dist(self.skin[1:], other.skin[1:]) + 3.5 * (red + blue))
 
 
-def _in_frame(pixels: Floats, camera: Camera) -> Flags:
+def _in_view(pixels: Floats, camera: Camera, in_front: Sequence[Region]) -> Flags:
     x, y = pixels.T
     inside: Flags = (x >= 0) & (x < camera.width) & (y >= 0) & (y < camera.height)
+    for other in in_front:  # A head from its hair down, with its neck.
+        inside &= (np.abs(x - other.x) > 0.62 * other.size) | (
+            np.abs(y - other.y - 0.2 * other.size) > 1.2 * other.size
+        )
     return inside
 
 
-def _chest_brightness(image: Image, camera: Camera, region: Region) -> float:
-    """NaN unless the head is upright and the chest is in the frame."""
+def _chest_brightness(image: Image, camera: Camera, region: Region, in_front: Sequence[Region]) -> float:
+    """NaN unless the head is upright and the chest is in view."""
     pixels = _CHEST_MM * region.size / FACE_SIZE_MM + (region.x, region.y)
-    x, y = pixels[_in_frame(pixels, camera)].astype(int).T
+    x, y = pixels[_in_view(pixels, camera, in_front)].astype(int).T
     if len(x) < len(pixels) / 3 or abs(region.roll_deg) > 45:
         return math.nan
     return float(np.sort(_LOG[image[y, x]].sum(axis=1))[len(x) // 2]) / 3

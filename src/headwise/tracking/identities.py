@@ -123,10 +123,10 @@ class Identities:
 
     def admit(self, image: Image, camera: Camera, time_s: float, sightings: Sequence[Sighting]) -> None:
         """Give newly found heads to the people who were lost, and take on the largest of the rest."""
-        looks = {track: Look(image, camera, track.sighting) for track in self.tracks if track.track_id is None}
+        looks = {track: self._look(image, camera, track.sighting) for track in self.tracks if track.track_id is None}
         for sighting in sorted(sightings, key=lambda sighting: -sighting.region.size):
             if not any(same_face(sighting.region, other) for other in self.followed()):
-                look, pixels = Look(image, camera, sighting), glimpse(image, sighting.region)
+                look, pixels = self._look(image, camera, sighting), glimpse(image, sighting.region)
                 self.tracks.append(Track(self._new_follower(), sighting, pixels, Signature(look), *[time_s] * 3))
                 looks[self.tracks[-1]] = look
         if looks:
@@ -148,11 +148,13 @@ class Identities:
         """Take a follower's sighting, unless it is of somebody or something else."""
         now = glimpse(image, seen.region)
         step = change(track.glimpse, now)
-        jumped = cut or step > _FACE_JUMP + 2 * track.restlessness
+        most = _FACE_JUMP + 2 * track.restlessness
+        # If the old place looks the same, it was the follower that jumped and not the picture.
+        jumped = cut or (step > most and change(track.glimpse, glimpse(image, track.sighting.region)) > most)
         track.restlessness += 0.3 * (step - track.restlessness)
         due = time_s - track.learned_s >= _LEARN_EVERY_S
-        if jumped or due or not track.followed:
-            look = Look(image, camera, seen)
+        if jumped or due or step > most or not track.followed:
+            look = self._look(image, camera, seen, track)
             distance = track.signature.distance(look)
             limit = _ACROSS_A_JUMP if jumped else _WHILE_FOLLOWED if track.followed else _NEARBY
             if distance > limit.of(track.signature):
@@ -162,6 +164,11 @@ class Identities:
                 track.learned_s, track.steady = time_s, distance < _STEADY
         track.sighting, track.seen_s, track.glimpse = seen, time_s, now
         return True
+
+    def _look(self, image: Image, camera: Camera, seen: Sighting, owner: Track | None = None) -> Look:
+        # A clearly larger head is nearer.
+        others = (track.sighting.region for track in self.tracks if track.followed and track is not owner)
+        return Look(image, camera, seen, [other for other in others if other.size > 1.1 * seen.region.size])
 
     def _slid(self, image: Image, camera: Camera, moved: list[tuple[Track, Sighting]]) -> list[Track]:
         """The tracks that have ended up on another's head."""
@@ -190,7 +197,11 @@ class Identities:
                 del looks[new]
         for new in looks:
             # A head that is coming out from behind something may look more like itself in a moment.
-            perhaps = any(n is new and not old.followed and d < _PERHAPS.of(old.signature) for d, n, old in pairs)
+            perhaps = any(
+                distance < _PERHAPS.of(old.signature) or self._is_nearby(old, new, time_s)
+                for distance, other, old in pairs
+                if other is new and not old.followed
+            )
             if not self._has_room(time_s):
                 self.tracks.remove(new)
                 continue
@@ -202,10 +213,14 @@ class Identities:
         self.tracks.sort(key=lambda track: math.inf if track.track_id is None else track.track_id)
 
     def _limit(self, old: Track, new: Track, time_s: float) -> float:
-        gap_s = time_s - old.seen_s
-        nearby = gap_s < RESERVE_S and _step(old.sighting.region, new.sighting.region) < 1 + 8 * gap_s
         anywhere = _ANYWHERE.of(old.signature)
-        return max(anywhere, _NEARBY.of(old.signature)) if nearby and self._cut_s <= old.seen_s else anywhere
+        return max(anywhere, _NEARBY.of(old.signature)) if self._is_nearby(old, new, time_s) else anywhere
+
+    def _is_nearby(self, old: Track, new: Track, time_s: float) -> bool:
+        """Whether a head lost a moment ago, in this shot, could have moved to where a new one is."""
+        gap_s = time_s - old.seen_s
+        in_reach = _step(old.sighting.region, new.sighting.region) < 1 + 8 * gap_s
+        return gap_s < RESERVE_S and in_reach and self._cut_s <= old.seen_s
 
     def _has_room(self, time_s: float) -> bool:
         holders = sum(track.track_id is not None and time_s - track.seen_s < RESERVE_S for track in self.tracks)
