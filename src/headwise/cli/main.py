@@ -20,6 +20,8 @@ COMMANDS = [
     "track",
     "estimate",
     "methods",
+    "evaluate",
+    "study",
     "synthesize",
     "train",
 ]
@@ -61,7 +63,7 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
-    if sys.argv[1:2] in (["demo"], ["track"], ["estimate"]):
+    if sys.argv[1:2] in (["demo"], ["track"], ["estimate"], ["evaluate"], ["study"]):
         hush_libraries()
         # These use only tiny matrices, and starting a pool of BLAS threads delays the first pose.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

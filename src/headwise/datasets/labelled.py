@@ -54,6 +54,10 @@ class LabelledSet:
             near=None if self.near is None else self.near[rows],
         )
 
+    def sample_indices(self, most: int) -> list[int]:
+        """At most this many indices, in order: a random choice, but the same one every time."""
+        return sorted(np.random.default_rng(0).permutation(len(self))[:most].tolist())
+
     def sample(self, most: int) -> LabelledSet:
-        """At most this many faces, in their order: a random choice, but the same one every time."""
-        return self.subset(np.sort(np.random.default_rng(0).permutation(len(self))[:most]).tolist())
+        """The faces at ``sample_indices``."""
+        return self.subset(self.sample_indices(most))

@@ -1,0 +1,85 @@
+"""``headwise study``."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from headwise.cli import options
+from headwise.cli.evaluate import convention_option, folder_option, make_folder, methods_option, most_option
+from headwise.cli.terminal import progress
+
+
+@click.group("study")
+def command() -> None:
+    """Measure what landmark noise and low resolution cost."""
+
+
+@command.command("landmarks")
+@click.argument("ict_model", type=options.PATH)
+@click.option("--trials", type=click.IntRange(1, 100_000), default=1000, show_default=True, help="Simulated heads.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@folder_option
+def landmarks(ict_model: Path, trials: int, seed: int, output: Path | None) -> None:
+    """Error against landmark noise, the number of points, the head model and the solver.
+
+    ICT_MODEL is the morphable head that `headwise synthesize` uses.
+    """
+    from headwise.evaluation import landmark_study as study
+    from headwise.evaluation.reporting import write_json
+    from headwise.synthesis.morphable import MorphableHead
+
+    heads = study.Trials.of_model(MorphableHead.load(ict_model), trials, seed)
+    make_folder(output)
+    with progress(study.SETTINGS, "settings") as advance:
+        figures = study.run(heads, advance)
+    click.echo(study.report(figures))
+    if output is not None:
+        write_json(output / "landmarks.json", figures | {"seed": seed})
+        study.plot(output / "landmarks.png", figures)
+
+
+@command.command("resolution")
+@click.argument("dataset", type=options.PATH)
+@methods_option
+@click.option(
+    "--width",
+    "widths",
+    multiple=True,
+    type=click.IntRange(4),
+    default=(12, 16, 24, 32, 48, 64),
+    show_default=True,
+    metavar="PX",
+    help="A face width to try. Repeat it for several.",
+)
+@click.option("--detect", is_flag=True, help="Have methods find the faces. [default: give them the set's boxes]")
+@convention_option
+@most_option
+@folder_option
+def resolution(
+    dataset: Path,
+    methods: tuple[str, ...],
+    widths: tuple[int, ...],
+    detect: bool,
+    convention: str | None,
+    most: int | None,
+    output: Path | None,
+) -> None:
+    """Error against the face's width in pixels, on labelled photos with boxes."""
+    from headwise.datasets.reading import read_set
+    from headwise.evaluation import resolution_study as study
+    from headwise.evaluation.entrants import method_entrants
+    from headwise.evaluation.reporting import write_json
+    from headwise.methods import DEFAULT_FOR_PHOTOS
+
+    labelled = read_set(dataset, convention)
+    labelled = labelled.sample(most or len(labelled))
+    entrants = method_entrants(methods or [DEFAULT_FOR_PHOTOS])
+    make_folder(output)
+    with progress(len(labelled) * (len(set(widths)) + 1), "faces") as advance:
+        figures = study.run(labelled, entrants, widths, given_boxes=not detect, advance=advance)
+    click.echo(study.report(figures))
+    if output is not None:
+        write_json(output / "resolution.json", figures)
+        study.plot(output / "resolution.png", figures)
