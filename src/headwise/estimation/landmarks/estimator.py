@@ -39,8 +39,15 @@ class LandmarkEstimator:
 
     def estimate(self, image: Image, camera: Camera, regions: Sequence[Region]) -> list[Sighting | None]:
         """Measure faces at rough regions: one look to centre the crop, and one to measure."""
-        firsts = [self.glance(image, camera, region) for region in regions]
-        return [first and self.glance(image, camera, first.region) for first in firsts]
+        return [self._settle(image, camera, region) for region in regions]
+
+    def _settle(self, image: Image, camera: Camera, region: Region) -> Sighting | None:
+        # Toward profile, a detector's roll is unsure and its box takes in more than the face.
+        squared = region._replace(roll_deg=90.0 * round(region.roll_deg / 90))
+        for start in dict.fromkeys((region, squared, region._replace(size=0.8 * region.size))):
+            if (first := self.glance(image, camera, start)) is not None:
+                return self.glance(image, camera, first.region) or first
+        return None
 
     def glance(self, image: Image, camera: Camera, region: Region) -> Sighting | None:
         """Measure one face with one run of Face Mesh."""
@@ -54,15 +61,27 @@ class LandmarkEstimator:
         pose = Pose(view.camera_from_view @ rotation, view.camera_from_view @ origin / scale)
         pixels = camera.project(view.rays(seen.points[:, :2]))
         box = Box.around(pixels[self._in_box])
-        covariance = view.camera_from_view @ rotation_covariance(rotation, box.size) @ view.camera_from_view.T
+        in_view = rotation_covariance(rotation, box.size, seen.presence)
+        covariance = view.camera_from_view @ in_view @ view.camera_from_view.T
         sd_deg = math.degrees(math.sqrt(covariance.trace()))
         head = Head(pose, box, seen.presence, sd_deg, pixels)
         return Sighting(head, _moved(seen.next_region(camera), 1 / _MESH_TO_BOX, _FOREHEAD), covariance)
 
 
-def rotation_covariance(view_from_head: Floats, size_px: float) -> Floats:
-    """The covariance (3, 3) of a measured rotation's error, in the camera frame and in radians."""
-    return np.eye(3) * math.radians(3) ** 2
+def rotation_covariance(view_from_head: Floats, size_px: float, presence: float) -> Floats:
+    """The covariance (3, 3) of a measured rotation's error, in the view's axes and in radians.
+
+    The constants follow the errors on rendered heads. Face Mesh reads at most some 55 degrees of
+    turn however far the head goes, so the error grows fastest about the axis of that turn.
+    """
+    x, y, z = view_from_head[:, 2].tolist()
+    turned = (math.degrees(math.acos(max(-1.0, min(z, 1.0)))) / 55) ** 4
+    coarse = (48 / size_px) ** 2.8
+    axis = np.array((-y, x, 0.0)) / max(math.hypot(x, y), 1e-9)
+    frontal = np.diag((4.0**2 + 1.5**2 * coarse, 2.8**2 + 1.5**2 * coarse, 1.3**2 + 0.7**2 * coarse))
+    square_deg = frontal + turned * (4.5**2 * np.eye(3) + 11.0**2 * axis * axis[:, None])
+    covariance: Floats = square_deg * math.radians(1 + 2 * (1 - presence) ** 0.4) ** 2
+    return covariance
 
 
 def _moved(region: Region, scale: float, down: float) -> Region:
