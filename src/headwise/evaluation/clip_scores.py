@@ -60,10 +60,7 @@ def score_clip(clips: ClipSet, clip: Clip, reported: Reported) -> ClipScore:
     figures = _combined([head.figures for head in heads])
     ids = [set(reported.track_ids[rows[rows >= 0]].tolist()) for rows in answers]
     figures["switches"] += sum(map(len, ids)) - len(set().union(*ids))  # An id that two people share.
-    judged = np.isin(reported.frames, np.concatenate([truth.frames for truth in clip.people]))
-    # Only a table that says when a face is out of sight also says that nobody is there when it has no row.
-    complete = any((truth.visible < 1).any() for truth in clip.people)
-    figures["strays"] = (len(judged) if complete else int(judged.sum())) - sum(int((r >= 0).sum()) for r in answers)
+    figures["strays"] = len(reported.frames) - sum(int((rows >= 0).sum()) for rows in answers)
     figures["ms_per_frame"] = reported.ms_per_frame
     span = np.ptp(reported.frames) if len(reported.frames) else 0
     return ClipScore(figures, heads, float(1000 * np.ptp(reported.times_s) / span) if span else 0.0)

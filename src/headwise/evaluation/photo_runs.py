@@ -77,6 +77,7 @@ def run_methods(
     runners = [_Runner(entrant, labelled) for entrant in entrants]
     for file, faces in faces_by_photo(labelled).items() if runners else ():
         photo = read_photo(file)
+        views: list[tuple[list[int], Image, Floats]]
         if face_width_px is None:
             views = [(faces, photo, np.ones(4))]
         else:

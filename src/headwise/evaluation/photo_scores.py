@@ -48,7 +48,7 @@ class PhotoErrors:
     @classmethod
     def of(cls, labelled: LabelledSet, rotations: Floats) -> PhotoErrors:
         """The errors of rotations (n, 3, 3), which are NaN for a miss."""
-        found = np.isfinite(rotations).all(axis=(1, 2))
+        found = np.isfinite(rotations.sum(axis=(1, 2)))
         rotations = np.where(found[:, None, None], rotations, np.eye(3))
         true, lacking, convention = labelled.angles_deg, np.isnan(labelled.angles_deg), labelled.convention
         if convention != "headwise":

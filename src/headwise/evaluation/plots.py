@@ -36,7 +36,8 @@ def bars(axes: Axes, groups: Sequence[str], series: Mapping[str, Sequence[float]
     for index, (label, heights) in enumerate(series.items()):
         axes.bar(np.arange(len(groups)) - 0.4 + (index + 0.5) * width, heights, width, label=label)
     axes.set_xticks(range(len(groups)), groups, rotation=30, ha="right")
-    axes.legend(fontsize="small")
+    axes.margins(y=0.3)  # Room for the legend.
+    axes.legend(fontsize="small", loc="upper left", ncols=3)
 
 
 def plot_photos(folder: Path, name: str, errors: Mapping[str, PhotoErrors]) -> None:

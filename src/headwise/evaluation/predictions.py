@@ -86,7 +86,7 @@ def _rotations(table: Table, convention: str, needed: list[str]) -> Floats:
     given = [name for name in ANGLE_COLUMNS if name in table]
     angles = np.zeros((len(table), 3))
     angles[:, [ANGLE_COLUMNS.index(name) for name in given]] = table.together(*given)
-    return np.where(np.isnan(angles).any(axis=1)[:, None, None], np.nan, from_angles(angles, convention))
+    return np.where(np.isnan(angles.sum(axis=1))[:, None, None], np.nan, from_angles(angles, convention))
 
 
 def _check_sidecar(path: Path, wanted: str) -> None:
