@@ -6,7 +6,7 @@ import math
 import os
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -263,7 +263,9 @@ def estimate(
 ) -> list[Head]:
     """The heads in one photo, largest first. The result depends on no earlier call."""
     # A user's files may change between calls, so only shipped models are kept loaded.
-    make = _kept if model is None and not isinstance(camera, str | os.PathLike) else PhotoEstimator
+    make: Callable[..., PhotoEstimator] = PhotoEstimator
+    if model is None and not isinstance(camera, str | os.PathLike):
+        make = _kept
     estimator = make(
         camera=camera, method=method, model=model, fov_deg=fov_deg, relative_to=relative_to, max_heads=max_heads
     )

@@ -80,7 +80,8 @@ class Look:
             position = ray * FACE_SIZE_MM / (region.size * math.dist(ray, aside)) - rotation @ FACE_CENTRE_MM
         pixels = camera.project(_SAMPLES @ rotation.T + position).astype(np.float32).reshape(2 * _ROWS, -1, 2)
         fine = cv2.remap(image, pixels[..., 0], pixels[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        texels = cv2.transform(_LOG[cv2.resize(fine, (_COLUMNS, _ROWS), interpolation=cv2.INTER_AREA)], _OPPONENTS)
+        texels = cv2.resize(fine, (_COLUMNS, _ROWS), interpolation=cv2.INTER_AREA)
+        texels = cv2.transform(cv2.LUT(texels, _LOG), _OPPONENTS)
         brightness = texels[..., 0]
         facing = _NORMALS @ (rotation.T @ position / -math.hypot(*position))
         self.rotation = rotation

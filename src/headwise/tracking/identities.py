@@ -25,8 +25,10 @@ REMEMBER_S = 10.0
 
 _RETRY_S = 0.3
 _LEARN_EVERY_S = 0.25
+_LEARN_UNDECIDED_EVERY_S = 0.09
 _UNDECIDED_S = 0.25
 _UNDECIDED_IF_BLURRED_S = 1.5
+_SAME_PLACE = 0.45
 _SCENE_CUT = 0.2
 _FACE_JUMP = 0.05
 """A face's pixels have jumped if they change by this, beyond twice their usual change."""
@@ -45,7 +47,7 @@ class _Limit(NamedTuple):
 # The less that time and place vouch for a head, the more it must look like itself.
 _ANYWHERE = _Limit(0.72, 0.4)
 _NEARBY = _Limit(0.68, 0.9)
-_ACROSS_A_JUMP = _Limit(0.5, 1.3)
+_ACROSS_A_JUMP = _Limit(0.5, 0.7)
 _WHILE_FOLLOWED = _Limit(1.5, 0.6)
 _PERHAPS = _Limit(1.0, 1.2)
 _STEADY = 0.4
@@ -67,9 +69,17 @@ class Track:
     """Whether the last two looks that were learned agree, as they do not when a head is blurred or half hidden."""
     restlessness: float = 0.0
     started: bool = False
+    jumped: bool = False
+    """Whether the picture at the head's place changed abruptly in the last frame that it was looked for."""
     followed: bool = True
     unbroken: bool = True
     """Whether the follower is still on this head, if only it could see it: false after a cut or a slide."""
+
+    def is_abrupt(self, step: float) -> bool:
+        return step > _FACE_JUMP + 2 * self.restlessness
+
+    def picture_jumped(self, image: Image) -> bool:
+        return self.is_abrupt(change(self.glimpse, glimpse(image, self.sighting.region)))
 
 
 class Identities:
@@ -95,7 +105,8 @@ class Identities:
                 if sighting is not None:
                     moved.append((track, sighting))
                     continue
-            track.followed = False
+            if track.followed:
+                track.followed, track.jumped = False, track.picture_jumped(image)
             track.unbroken &= not cut
         slid = self._slid(image, camera, moved) if len(moved) > 1 else ()
         for track, sighting in moved:
@@ -127,7 +138,9 @@ class Identities:
         for sighting in sorted(sightings, key=lambda sighting: -sighting.region.size):
             if not any(same_face(sighting.region, other) for other in self.followed()):
                 look, pixels = self._look(image, camera, sighting), glimpse(image, sighting.region)
-                self.tracks.append(Track(self._new_follower(), sighting, pixels, Signature(look), *[time_s] * 3))
+                self.tracks.append(
+                    Track(self._new_follower(), sighting, pixels, Signature(look), time_s, time_s, time_s)
+                )
                 looks[self.tracks[-1]] = look
         if looks:
             self._name(image, camera, time_s, looks)
@@ -141,19 +154,20 @@ class Identities:
                 if track.track_id is not None:
                     heads.append(replace(head, track_id=track.track_id))
             elif track.unbroken and gap_s <= PREDICT_S + 1e-6 and _is_inside(track.sighting.region, camera):
-                heads.append(_predicted(head, track.track_id, gap_s))
+                if not any(_step(track.sighting.region, other) < _SAME_PLACE for other in self.followed()):
+                    heads.append(_predicted(head, track.track_id, gap_s))
         return heads
 
     def _accept(self, track: Track, image: Image, camera: Camera, time_s: float, seen: Sighting, cut: bool) -> bool:
         """Take a follower's sighting, unless it is of somebody or something else."""
         now = glimpse(image, seen.region)
         step = change(track.glimpse, now)
-        most = _FACE_JUMP + 2 * track.restlessness
+        abrupt = track.is_abrupt(step)
         # If the old place looks the same, it was the follower that jumped and not the picture.
-        jumped = cut or (step > most and change(track.glimpse, glimpse(image, track.sighting.region)) > most)
+        track.jumped = jumped = cut or (abrupt and track.picture_jumped(image))
         track.restlessness += 0.3 * (step - track.restlessness)
-        due = time_s - track.learned_s >= _LEARN_EVERY_S
-        if jumped or due or step > most or not track.followed:
+        due = time_s - track.learned_s >= (_LEARN_UNDECIDED_EVERY_S if track.track_id is None else _LEARN_EVERY_S)
+        if jumped or due or abrupt or not track.followed:
             look = self._look(image, camera, seen, track)
             distance = track.signature.distance(look)
             limit = _ACROSS_A_JUMP if jumped else _WHILE_FOLLOWED if track.followed else _NEARBY
@@ -181,7 +195,7 @@ class Identities:
         return [
             a[0] if strangeness(*a) > strangeness(*b) else b[0]
             for a, b in combinations(moved, 2)
-            if _step(a[1].region, b[1].region) < 0.45
+            if _step(a[1].region, b[1].region) < _SAME_PLACE
         ]
 
     def _name(self, image: Image, camera: Camera, time_s: float, looks: dict[Track, Look]) -> None:
@@ -219,8 +233,10 @@ class Identities:
     def _is_nearby(self, old: Track, new: Track, time_s: float) -> bool:
         """Whether a head lost a moment ago, in this shot, could have moved to where a new one is."""
         gap_s = time_s - old.seen_s
-        in_reach = _step(old.sighting.region, new.sighting.region) < 1 + 8 * gap_s
-        return gap_s < RESERVE_S and in_reach and self._cut_s <= old.seen_s
+        step = _step(old.sighting.region, new.sighting.region)
+        # One face for another in an instant is a cut, even if the background stays.
+        cut = self._cut_s > old.seen_s or (old.jumped and step < 0.7 and new.born_s - old.seen_s < 0.15)
+        return gap_s < RESERVE_S and step < 1 + 8 * gap_s and not cut
 
     def _has_room(self, time_s: float) -> bool:
         holders = sum(track.track_id is not None and time_s - track.seen_s < RESERVE_S for track in self.tracks)
