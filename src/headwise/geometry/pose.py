@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,10 +25,13 @@ class Pose:
     """Maps head to camera: ``camera_point = rotation @ head_point + position_mm``.
 
     ``rotation`` is (3, 3). ``position_mm`` is (3,), or None where a method measures no position.
+    ``known`` says which of yaw, pitch and roll were measured: a model knows only those that its labels
+    had. The others read as NaN, and so does the quaternion; ``rotation`` then holds a mere stand-in for them.
     """
 
     rotation: Floats
     position_mm: Floats | None = None
+    known: tuple[bool, bool, bool] = (True, True, True)
 
     @classmethod
     def from_angles(
@@ -53,8 +57,11 @@ class Pose:
         return cls(values[:3, :3], values[:3, 3] if values.shape[1] == 4 else None)
 
     def angles_deg(self, convention: str = "headwise") -> tuple[float, float, float]:
-        """Yaw, pitch and roll as the named tool means them."""
+        """Yaw, pitch and roll as the named tool means them. Another order of axes needs all three to be known."""
         yaw, pitch, roll = rotations.to_angles(self.rotation, convention).tolist()
+        if not all(self.known):
+            known = self.known if convention in ("headwise", "opentrack") else False
+            yaw, pitch, roll = np.where(known, (yaw, pitch, roll), math.nan).tolist()
         return yaw, pitch, roll
 
     @cached_property
@@ -79,7 +86,7 @@ class Pose:
     @property
     def quaternion(self) -> Floats:
         """(x, y, z, w), with w >= 0."""
-        return rotations.to_quaternion(self.rotation)
+        return rotations.to_quaternion(self.rotation) if all(self.known) else np.full(4, math.nan)
 
     @property
     def matrix(self) -> Floats:
@@ -96,13 +103,15 @@ class Pose:
 
     def inverse(self) -> Pose:
         """The map from camera to head."""
-        return Pose(self.rotation.T, None if self.position_mm is None else -self.rotation.T @ self.position_mm)
+        position = None if self.position_mm is None else -self.rotation.T @ self.position_mm
+        return Pose(self.rotation.T, position, self.known)
 
     def __matmul__(self, inner: Pose) -> Pose:
-        """``a_from_b @ b_from_c`` is ``a_from_c``. It has a position if both have one."""
+        """``a_from_b @ b_from_c`` is ``a_from_c``. It has a position, or an angle, if both have it."""
+        yaw, pitch, roll = (a and b for a, b in zip(self.known, inner.known, strict=True))
         if self.position_mm is None or inner.position_mm is None:
-            return Pose(self.rotation @ inner.rotation)
-        return Pose(self.rotation @ inner.rotation, self.apply(inner.position_mm))
+            return Pose(self.rotation @ inner.rotation, None, (yaw, pitch, roll))
+        return Pose(self.rotation @ inner.rotation, self.apply(inner.position_mm), (yaw, pitch, roll))
 
     def angle_to_deg(self, other: Pose) -> float:
         """The geodesic angle between two poses' rotations."""

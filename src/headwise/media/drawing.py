@@ -27,7 +27,8 @@ def draw_heads(image: Image, heads: Sequence[Head], camera: Camera, relative_to:
         corner, opposite = _fixed_point(np.reshape(head.box, (2, 2)))
         cv2.rectangle(canvas, corner, opposite, colour, max(1, width // 2), cv2.LINE_AA, _SUBPIXEL_BITS)
         origin, *tips = _fixed_point(_axes(head, camera, relative_to))
-        for tip, axis_colour in zip(tips, _AXIS_COLOURS, strict=True):
+        first = 0 if head.pose.known[2] else 2  # The x and y axes would show a roll that nobody measured.
+        for tip, axis_colour in zip(tips[first:], _AXIS_COLOURS[first:], strict=True):
             cv2.line(canvas, origin, tip, axis_colour, width, cv2.LINE_AA, _SUBPIXEL_BITS)
         _label(canvas, str(number), head, colour)
     return canvas
