@@ -77,6 +77,12 @@ def test_boxes_skip_detection(portrait):
     assert tracked.box.left > 400
 
 
+@pytest.mark.parametrize("roll_deg", [70, -110, 170])
+def test_a_box_may_hold_a_face_that_lies_down(portrait, roll_deg):
+    image = place(clutter(480, 480), portrait, 240, 240, 160, roll_deg)
+    assert pose_of(image, boxes=[(160, 160, 320, 320)]).angle_to_deg(pose_of(image)) < 5
+
+
 def test_many_photos_come_in_order_and_alike_on_any_threads(portrait, tmp_path):
     photos = [(tmp_path / f"{index}.png", None) for index in range(6)]
     for index, (path, _) in enumerate(photos[1:]):

@@ -128,6 +128,11 @@ class FaceFinder:
                 faces.append(face)
         return faces
 
+    def oriented(self, image: Image, region: Region) -> Region:
+        """A known face's region, with its roll if it is clearly not upright."""
+        face = self._confirm(image, Proposal(region, 0.0), lenient=False)
+        return region if face is None or abs(face.roll_deg) < 30 else region._replace(roll_deg=face.roll_deg)
+
     def _confirm(self, image: Image, proposal: Proposal, lenient: bool) -> Region | None:
         turned = self._best_quarter_turn(image, proposal.region)
         if turned is not None and turned.score < _SURE:

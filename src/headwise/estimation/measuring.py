@@ -11,8 +11,6 @@ from headwise.heads import Box
 from headwise.imaging.crop import Region
 from headwise.parts import Estimator, Sighting
 
-_BOX_ROLLS_DEG = (0.0, 90.0, -90.0, 180.0)
-
 
 class Measurer:
     """A detector and an estimator. An instance serves one thread at a time."""
@@ -36,14 +34,8 @@ class Measurer:
         return [seen for seen in self.estimator.estimate(image, camera, regions) if seen is not None] if regions else []
 
     def in_boxes(self, image: Image, camera: Camera, boxes: Sequence[Box]) -> list[Sighting]:
-        """The heads in a caller's boxes. A box does not say which way is up, so each way is tried until one serves."""
-        pending = [
+        """The heads in a caller's boxes, which do not say which way is up."""
+        inside = (
             box for box in boxes if min(box.right, box.bottom, camera.width - box.left, camera.height - box.top) > 0
-        ]
-        sightings: list[Sighting] = []
-        for roll_deg in _BOX_ROLLS_DEG:
-            if pending:
-                results = self.estimator.estimate(image, camera, [Region.of_box(box, roll_deg) for box in pending])
-                sightings += [seen for seen in results if seen is not None]
-                pending = [box for box, seen in zip(pending, results, strict=True) if seen is None]
-        return sightings
+        )
+        return self.at(image, camera, [self.finder.oriented(image, Region.of_box(box)) for box in inside])

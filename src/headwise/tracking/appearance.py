@@ -106,7 +106,7 @@ class Look:
         # Bounded, because a hand or a table may hide the chest.
         greys = 0.5 * whole + 1.1 * face + 3 * shade + 0.8 * (0.12 if math.isnan(clothes) else min(clothes, 0.7))
         if self.is_grey and other.is_grey:
-            return float(1.25 * greys)  # The rest must count for more, if the same limits are to hold.
+            return float(1.5 * greys)  # The rest must count for more, if the same limits are to hold.
         return float(greys + 2 * math.dist(self.skin[1:], other.skin[1:]) + 3.5 * (red + blue))
 
 

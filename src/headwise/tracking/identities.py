@@ -153,10 +153,15 @@ class Identities:
             if track.followed:
                 if track.track_id is not None:
                     heads.append(replace(head, track_id=track.track_id))
-            elif track.unbroken and gap_s <= PREDICT_S + 1e-6 and _is_inside(track.sighting.region, camera):
-                if not any(_step(track.sighting.region, other) < _SAME_PLACE for other in self.followed()):
-                    heads.append(_predicted(head, track.track_id, gap_s))
+            elif track.unbroken and gap_s <= PREDICT_S + 1e-6 and self._may_be_hidden(track.sighting.region, camera):
+                heads.append(_predicted(head, track.track_id, gap_s))
         return heads
+
+    def _may_be_hidden(self, region: Region, camera: Camera) -> bool:
+        """Not if the head was lost at the frame's edge, and so has left, nor if another has taken its place."""
+        reach = 0.3 * region.size
+        inside = reach < region.x < camera.width - reach and reach < region.y < camera.height - reach
+        return inside and not any(_step(region, other) < _SAME_PLACE for other in self.followed())
 
     def _accept(self, track: Track, image: Image, camera: Camera, time_s: float, seen: Sighting, cut: bool) -> bool:
         """Take a follower's sighting, unless it is of somebody or something else."""
@@ -246,12 +251,6 @@ class Identities:
 def _step(a: Region, b: Region) -> float:
     """How far apart two regions are, in place and size together, in sizes."""
     return math.hypot(a.x - b.x, a.y - b.y) / max(a.size, b.size) + abs(math.log(a.size / b.size))
-
-
-def _is_inside(region: Region, camera: Camera) -> bool:
-    """A head lost at the frame's edge has left, and is not carried on."""
-    reach = 0.3 * region.size
-    return reach < region.x < camera.width - reach and reach < region.y < camera.height - reach
 
 
 def _predicted(head: Head, track_id: int | None, gap_s: float) -> Head:
