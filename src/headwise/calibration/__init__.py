@@ -1,0 +1,1 @@
+"""Checkerboards, and cameras calibrated from them."""
