@@ -50,7 +50,7 @@ def write_videos(clip: Path, minute: Path, ten_minutes: Path) -> None:
     with av.open(ten_minutes, "w") as out:
         for repeat in range(10):
             with av.open(minute) as source:
-                copy = out.streams[0] if repeat else out.add_stream_from_template(source.streams.video[0])
+                copy = out.streams.video[0] if repeat else out.add_stream_from_template(source.streams.video[0])
                 for packet in source.demux(video=0):
                     if packet.pts is not None and packet.dts is not None and packet.time_base is not None:
                         shift = round(60 * repeat / packet.time_base)

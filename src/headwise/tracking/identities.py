@@ -159,9 +159,8 @@ class Identities:
 
     def _may_be_hidden(self, region: Region, camera: Camera) -> bool:
         """Not if the head was lost at the frame's edge, and so has left, nor if another has taken its place."""
-        reach = 0.3 * region.size
-        inside = reach < region.x < camera.width - reach and reach < region.y < camera.height - reach
-        return inside and not any(_step(region, other) < _SAME_PLACE for other in self.followed())
+        taken = any(_step(region, other) < _SAME_PLACE for other in self.followed())
+        return _from_edge(region, camera) > 0.3 and not taken
 
     def _accept(self, track: Track, image: Image, camera: Camera, time_s: float, seen: Sighting, cut: bool) -> bool:
         """Take a follower's sighting, unless it is of somebody or something else."""
@@ -215,9 +214,10 @@ class Identities:
                 self.tracks.remove(new)
                 del looks[new]
         for new in looks:
-            # A head that is coming out from behind something may look more like itself in a moment.
+            # A head that is coming into the frame, or out from behind something, may look more like itself in a moment.
+            entering = _from_edge(new.sighting.region, camera) < 0.5
             perhaps = any(
-                distance < _PERHAPS.of(old.signature) or self._is_nearby(old, new, time_s)
+                entering or distance < _PERHAPS.of(old.signature) or self._is_nearby(old, new, time_s)
                 for distance, other, old in pairs
                 if other is new and not old.followed
             )
@@ -251,6 +251,11 @@ class Identities:
 def _step(a: Region, b: Region) -> float:
     """How far apart two regions are, in place and size together, in sizes."""
     return math.hypot(a.x - b.x, a.y - b.y) / max(a.size, b.size) + abs(math.log(a.size / b.size))
+
+
+def _from_edge(region: Region, camera: Camera) -> float:
+    """How far inside the frame a region's centre is, in sizes."""
+    return min(region.x, region.y, camera.width - region.x, camera.height - region.y) / region.size
 
 
 def _predicted(head: Head, track_id: int | None, gap_s: float) -> Head:
