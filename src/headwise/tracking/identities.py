@@ -68,6 +68,8 @@ class Track:
     steady: bool = False
     """Whether the last two looks that were learned agree, as they do not when a head is blurred or half hidden."""
     restlessness: float = 0.0
+    speed: float = 0.0
+    """In sizes a second."""
     started: bool = False
     jumped: bool = False
     """Whether the picture at the head's place changed abruptly in the last frame that it was looked for."""
@@ -153,14 +155,15 @@ class Identities:
             if track.followed:
                 if track.track_id is not None:
                     heads.append(replace(head, track_id=track.track_id))
-            elif track.unbroken and gap_s <= PREDICT_S + 1e-6 and self._may_be_hidden(track.sighting.region, camera):
+            elif track.unbroken and gap_s <= PREDICT_S + 1e-6 and self._may_be_hidden(track, camera, gap_s):
                 heads.append(_predicted(head, track.track_id, gap_s))
         return heads
 
-    def _may_be_hidden(self, region: Region, camera: Camera) -> bool:
-        """Not if the head was lost at the frame's edge, and so has left, nor if another has taken its place."""
+    def _may_be_hidden(self, track: Track, camera: Camera, gap_s: float) -> bool:
+        """Whether a lost head can still be where it was: not if it was leaving, or another is there now."""
+        region = track.sighting.region
         taken = any(_step(region, other) < _SAME_PLACE for other in self.followed())
-        return _from_edge(region, camera) > 0.3 and not taken
+        return _from_edge(region, camera) > 0.3 and track.speed * gap_s < 0.4 and not taken
 
     def _accept(self, track: Track, image: Image, camera: Camera, time_s: float, seen: Sighting, cut: bool) -> bool:
         """Take a follower's sighting, unless it is of somebody or something else."""
@@ -180,6 +183,8 @@ class Identities:
             if due:
                 track.signature.learn(look, distance)
                 track.learned_s, track.steady = time_s, distance < _STEADY
+        speed = _step(track.sighting.region, seen.region) / max(time_s - track.seen_s, 1e-3)
+        track.speed += 0.5 * (speed - track.speed)
         track.sighting, track.seen_s, track.glimpse = seen, time_s, now
         return True
 
