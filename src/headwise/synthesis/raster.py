@@ -1,9 +1,9 @@
 """A small triangle renderer."""
 
 import numpy as np
-from numba import njit
 
 from headwise.arrays import Floats, Image, Ints
+from headwise.compiled import kernel
 
 PHOTO, TWIN, COLOUR, GRAIN, COVER, SHADE = slice(0, 3), slice(3, 6), slice(6, 9), slice(9, 12), 12, 13
 """A vertex's paint. PHOTO and TWIN are (x, y, weight) in the photo. COLOUR is added to them, varied by
@@ -25,7 +25,7 @@ def grid_triangles(rows: int, columns: int) -> Ints:
     return np.concatenate([np.stack(half, axis=1) for half in halves]).astype(np.int32)
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def vertex_normals(points: Floats, triangles: Ints) -> Floats:
     """Unit outward normals (n, 3)."""
     normals = np.zeros((len(points), 3), np.float32)
@@ -45,18 +45,7 @@ def vertex_normals(points: Floats, triangles: Ints) -> Floats:
     return normals
 
 
-@njit(cache=True, fastmath=True, inline="always")
-def _add_sample(colour: Floats, photo: Image, x: float, y: float, weight: float) -> None:
-    x, y = min(max(x, 0.0), photo.shape[1] - 1.001), min(max(y, 0.0), photo.shape[0] - 1.001)
-    left, top = int(x), int(y)
-    across, down = x - left, y - top
-    for k in range(3):
-        upper = photo[top, left, k] * (1 - across) + photo[top, left + 1, k] * across
-        lower = photo[top + 1, left, k] * (1 - across) + photo[top + 1, left + 1, k] * across
-        colour[k] += weight * (upper + (lower - upper) * down)
-
-
-@njit(cache=True, fastmath=True)
+@kernel
 def draw(
     image: Image,
     depth: Floats,
@@ -73,7 +62,7 @@ def draw(
     with a side that is a power of two.
     """
     height, width = depth.shape
-    wrap = len(grain) - 1
+    wrap, last_u, last_v = len(grain) - 1, photo.shape[1] - 1.001, photo.shape[0] - 1.001
     here, colour = np.empty(14, np.float32), np.empty(3, np.float32)
     for t in range(len(triangles)):
         a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
@@ -83,10 +72,11 @@ def draw(
             continue
         left, right = max(int(np.ceil(min(ax, bx, cx))), 0), min(int(np.floor(max(ax, bx, cx))), width - 1)
         top, bottom = max(int(np.ceil(min(ay, by, cy))), 0), min(int(np.floor(max(ay, by, cy))), height - 1)
+        inverse = np.float32(1) / area
         for y in range(top, bottom + 1):
             for x in range(left, right + 1):
-                wb = np.float32(((x - ax) * (cy - ay) - (y - ay) * (cx - ax)) / area)
-                wc = np.float32(((bx - ax) * (y - ay) - (by - ay) * (x - ax)) / area)
+                wb = np.float32(((x - ax) * (cy - ay) - (y - ay) * (cx - ax)) * inverse)
+                wc = np.float32(((bx - ax) * (y - ay) - (by - ay) * (x - ax)) * inverse)
                 wa = np.float32(1) - wb - wc
                 z = wa * screen[a, 2] + wb * screen[b, 2] + wc * screen[c, 2]
                 if min(wa, wb, wc) < -1e-5 or z >= depth[y, x]:
@@ -101,7 +91,13 @@ def draw(
                     colour[k] = here[6 + k] * (1 + speck)
                 for k in (0, 3):
                     if here[k + 2] > 0.004:
-                        _add_sample(colour, photo, here[k], here[k + 1], here[k + 2])
+                        u, v = min(max(here[k], 0.0), last_u), min(max(here[k + 1], 0.0), last_v)
+                        i, j = int(v), int(u)
+                        u, v = u - j, v - i
+                        for channel in range(3):
+                            upper = photo[i, j, channel] * (1 - u) + photo[i, j + 1, channel] * u
+                            lower = photo[i + 1, j, channel] * (1 - u) + photo[i + 1, j + 1, channel] * u
+                            colour[channel] += here[k + 2] * (upper + (lower - upper) * v)
                 for k in range(3):
                     lit = min(max(colour[k] * here[13], 0.0), 255.0)
                     image[y, x, k] = opacity * lit + (1 - opacity) * image[y, x, k] + 0.5

@@ -25,8 +25,9 @@ from headwise.tables import BOX_COLUMNS
 from headwise.workers import spread
 
 PORTRAITS_FILE, PHOTOS_FOLDER = "portraits.npz", "photos"
-_TURNED_COPIES = 3
-_RENDERS_FOR_EACH_FACELESS = 25
+_TURNED_COPIES = 2
+_POSES_FOR_EACH_BUST = 3
+_RENDERS_FOR_EACH_FACELESS = 16
 _SHEET = 6, 10
 
 
@@ -81,23 +82,23 @@ class _Studio:
         skin = Skin.of(self._portraits[person], head)
         others = [self._portraits[index].photo() for index in rng.integers(people, size=3)]
         numbers = range(person * order.count // people, (person + 1) * order.count // people)
-        identities = rng.standard_normal((min(len(numbers), 8), len(head.identity)), np.float32)
-        identities[:, 0] = 0
-        strangers = head.neutral + np.tensordot(identities, head.identity, 1)
+        backdrops = [scenery.background(rng, others, shots.SIDE) for _ in range(_TURNED_COPIES + len(numbers) // 8)]
 
         def renders() -> Iterator[Shot]:
-            for number in numbers:
-                backdrop = scenery.background(rng, others, shots.SIDE)
-                shot = shots.render(head, skin, strangers[number % len(strangers)], backdrop, rng)
+            for index, number in enumerate(numbers):
+                if index % _POSES_FOR_EACH_BUST == 0:
+                    bust = shots.lookalike(head, skin, rng)
+                backdrop = np.rot90(backdrops[index % len(backdrops)], 1 + index // len(backdrops)).copy()
+                shot = shots.render(bust, backdrop, rng)
                 shot = shots.obstructed(shot, skin, rng) if rng.random() < 0.17 else shot
                 yield shots.degraded(shot, rng) if rng.random() < order.degraded_share else shot
                 if number % _RENDERS_FOR_EACH_FACELESS == 0:
                     if rng.random() < 0.4:
-                        scenery.draw_hand(backdrop, rng.uniform(60, 150, 2), rng.uniform(0.5, 1.3), skin.tone, rng)
+                        scenery.draw_hand(backdrop, shots.SIDE * rng.uniform(0.3, 0.7, 2), rng.uniform(0.5, 1.3), skin.tone, rng)
                     _save(order.folder / FACELESS_FOLDER / f"{number}.jpg", backdrop)
 
-        backdrops = [scenery.background(rng, others, shots.SIDE) for _ in range(_TURNED_COPIES)]
-        photos = [shots.as_taken(head, skin), *(shots.turned_photo(head, skin, each, rng) for each in backdrops)]
+        turned = [shots.turned_photo(head, skin, each, rng) for each in backdrops[:_TURNED_COPIES]]
+        photos = [shots.as_taken(head, skin), *turned]
         return _keep(order.folder, person, list(renders())), _keep(order.folder / PHOTOS_FOLDER, person, photos)
 
 

@@ -18,8 +18,8 @@ from headwise.synthesis.degrading import degrade
 from headwise.synthesis.morphable import MorphableHead
 from headwise.synthesis.skin import Skin
 
-SIDE = 208
-_FACE_PIXELS = 106
+SIDE = 176
+_FACE_PIXELS = 94
 _GRID = 64
 
 
@@ -67,16 +67,20 @@ def turned_photo(head: MorphableHead, skin: Skin, backdrop: Image, rng: Generato
     return Shot(image, turn @ fit.rotation, points, zoom * fit.scale * head.relative_size(skin.shape))
 
 
-def render(head: MorphableHead, skin: Skin, stranger: Floats, backdrop: Image, rng: Generator) -> Shot:
-    """The person at a random pose, with some of a stranger's shape (n, 3) and a changed expression."""
+def lookalike(head: MorphableHead, skin: Skin, rng: Generator) -> Bust:
+    """The person's skin on a head that has some of a stranger's shape, or a child's."""
     kept = 1.0 if rng.random() < 0.25 else rng.uniform(0.3, 1)
-    other = np.float32(np.sqrt(1 - kept**2) + 0.25)
-    shape = head.neutral + np.float32(kept) * (skin.shape - head.neutral) + other * (stranger - head.neutral)
-    if rng.random() < 0.08:
-        shape += np.float32(rng.uniform(1, 3)) * head.identity[0]
+    identity = rng.normal(0, np.sqrt(1 - kept**2) + 0.2, len(skin.portrait.fit.identity))
+    identity[0] = rng.uniform(1, 3) if rng.random() < 0.08 else 0
+    return Bust.random(head, skin, head.shape(identity + kept * skin.portrait.fit.identity), rng)
+
+
+def render(bust: Bust, backdrop: Image, rng: Generator) -> Shot:
+    """The bust at a random pose, distance and light, often with a changed expression."""
+    head, skin, shape = bust.head, bust.skin, bust.shape
     movement = skin.movement + (head.movement(random_expression(head, rng)) if rng.random() < 0.45 else 0)
     rotation = _random_rotation(skin.portrait.angles_deg[0], rng)
-    landmarks, size = (shape + movement)[head.landmarks], head.relative_size(shape)
+    landmarks, size = shape[head.landmarks] + movement[head.landmarks], head.relative_size(shape)
     distance = 1 / rng.uniform(1 / 4000, 1 / 400 if rng.random() < 0.5 else 1 / 1000)
     turned = landmarks @ rotation.T
     pose = Pose(rotation, np.array((0, 0, distance)) - (turned.min(axis=0) + turned.max(axis=0)) / 2)
@@ -85,10 +89,10 @@ def render(head: MorphableHead, skin: Skin, stranger: Floats, backdrop: Image, r
     # Shoulders lie between square to the head and square to the camera.
     body = rotations.exp(-rng.uniform(0, 0.6) * rotations.log(rotation) + rng.normal(0, 0.15, 3))
     image, depth = backdrop.copy(), np.full((SIDE, SIDE), raster.FAR, np.float32)
-    Bust.random(head, skin, shape, rng).draw(image, depth, camera, pose, movement, Light.random(rng), body)
+    bust.draw(image, depth, camera, pose, movement, Light.random(rng), body)
     points = camera.project(pose.apply(landmarks))
     # A photo's face is softer than a rendered edge, which would otherwise give the render away.
-    image = cv2.GaussianBlur(image, (3, 3), rng.uniform(0.35, 0.8))
+    image = cv2.GaussianBlur(image, (3, 3), rng.uniform(0.35, 0.7))
     return Shot(image, rotation, points, focal / float(pose.apply(np.zeros(3))[2]) * size)
 
 

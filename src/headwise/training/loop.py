@@ -60,10 +60,11 @@ def fit(
         first = saved["step"]
     feed, augment = _Feed(tiles, schedule.batch, device), network.augmenter(schedule.low_resolution).to(device)
     watched = torch.zeros((), device=device)
+    half = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
 
     def learn() -> None:
         batch = augment(feed.pixels, feed.backdrops, feed.labels)
-        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda", cache_enabled=False):
+        with torch.autocast(device.type, torch.bfloat16, enabled=half, cache_enabled=False):
             outputs = network(batch.pixels.contiguous(memory_format=torch.channels_last))
         loss, error_deg = network.loss(outputs, batch)
         network.zero_grad()
