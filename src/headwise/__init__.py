@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from headwise.geometry.pose import Pose
     from headwise.heads import Box, Frame, Head
     from headwise.pipeline import PhotoEstimator, Run, Tracker, estimate, track
+    from headwise.results.dataframes import to_dataframe
 
 __all__ = [
     "Box",
@@ -21,11 +22,12 @@ __all__ = [
     "Run",
     "Tracker",
     "estimate",
+    "to_dataframe",
     "track",
 ]
 
 _HOMES = {"HeadwiseError": "errors", "Camera": "geometry.camera", "Pose": "geometry.pose"}
-_HOMES |= dict.fromkeys(("Box", "Frame", "Head"), "heads")
+_HOMES |= dict.fromkeys(("Box", "Frame", "Head"), "heads") | {"to_dataframe": "results.dataframes"}
 
 if not TYPE_CHECKING:  # Hidden from type checkers, which would otherwise accept any name.
 

@@ -7,7 +7,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -27,7 +27,9 @@ from headwise.media.sources import Source, open_source
 from headwise.methods import Method
 from headwise.options import Options, along_sightline, checked_boxes, wants_sightline
 from headwise.parts import Follower
+from headwise.tracking.people import Regions
 from headwise.tracking.scene import Scene, rehearse
+from headwise.tracking.selection import Selection
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -51,7 +53,7 @@ class Tracker:
         threads: int | None = None,
     ) -> None:
         self._options = Options(camera, method or methods.DEFAULT_FOR_VIDEO, model, fov_deg, max_heads, threads)
-        self.method = self._options.method
+        self.method, self.max_heads = self._options.method, max_heads
         self._measurer = Measurer(self.method.estimator(self._options.model))
         self.camera = camera if isinstance(camera, Camera) else None
         """The camera in use, at the last frame's size. A guessed one is None until the first frame."""
@@ -101,14 +103,31 @@ class Tracker:
 class Run:
     """The frames of one source, once through. Close it, or use ``with``, to stop early."""
 
-    def __init__(self, source: Source, tracker: Tracker, causal: bool, sightline: bool, keep_images: bool) -> None:
+    def __init__(
+        self, source: Source, tracker: Tracker, selection: Selection, causal: bool, sightline: bool, keep_images: bool
+    ) -> None:
         self.source, self.tracker = source, tracker
-        self._frames = self._finished(causal or source.live, sightline, keep_images)
+        self._selection, self._causal, self._sightline = selection, causal or source.live, sightline
+        self._frames = self._finished(keep_images)
 
     @property
     def provenance(self) -> dict[str, Any]:
         """The method's name, and the SHA-256 of each model file by its name."""
         return self.tracker.provenance
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What a sidecar records of the run. A guessed camera is known from the first frame on."""
+        return {
+            "source": self.source.name,
+            **self.provenance,
+            "camera": self.tracker.camera and asdict(self.tracker.camera),
+            "relative_to": "sightline" if self._sightline else "camera",
+            "causal": self._causal,
+            "max_heads": self.tracker.max_heads,
+            "assumed_fps": self.source.assumed_fps,
+            **self._selection.facts,
+        }
 
     def __iter__(self) -> Self:
         return self
@@ -127,20 +146,20 @@ class Run:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _finished(self, causal: bool, sightline: bool, keep_images: bool) -> Generator[Frame, None, None]:
-        refiner = None if causal else self.tracker.method.refiner
+    def _finished(self, keep_images: bool) -> Generator[Frame, None, None]:
+        refiner = None if self._causal else self.tracker.method.refiner
         with self.source:
-            tracked = _tracked(self.source, self.tracker, keep_images)
-            for frame in refiner().refine(tracked) if refiner else tracked:
-                if sightline:
+            tracked = _tracked(self._selection.frames(self.source), self.tracker, keep_images)
+            for frame in self._selection.named(refiner().refine(tracked) if refiner else tracked):
+                if self._sightline:
                     yield replace(frame, heads=tuple(along_sightline(head, frame.camera) for head in frame.heads))
                 else:
                     yield frame
 
 
-def _tracked(source: Source, tracker: Tracker, keep_images: bool) -> Iterator[Frame]:
+def _tracked(frames: Iterable[tuple[int, float, Image]], tracker: Tracker, keep_images: bool) -> Iterator[Frame]:
     latest_s = -math.inf
-    for index, (time_s, image) in enumerate(source):
+    for index, time_s, image in frames:
         latest_s = max(latest_s, time_s)  # A damaged file's timestamps may step back.
         heads = tracker.update(image, latest_s)
         assert tracker.camera is not None
@@ -158,20 +177,25 @@ def track(
     threads: int | None = None,
     causal: bool = False,
     relative_to: str = "camera",
+    start_s: float | str | None = None,
+    end_s: float | str | None = None,
+    people: Regions | None = None,
     keep_images: bool = False,
 ) -> Run:
     """Track the heads in a video file, a folder of frames, a camera by its index or a stream by its URL.
 
-    A method may look ahead in a file, unless ``causal`` is set.
+    A method may look ahead in a file, unless ``causal`` is set. Frames from ``start_s`` up to ``end_s``
+    keep their numbers and times. ``people`` names the only heads to give, by where each is to be
+    found, as in ``{"parent": "left", "infant": (320, 0, 640, 480)}``.
     """
-    sightline = wants_sightline(relative_to)
+    sightline, selection = wants_sightline(relative_to), Selection.of(start_s, end_s, people)
     opened = open_source(source, threads=threads)  # First, so that it decodes while the models load.
     try:
         tracker = Tracker(camera, method=method, model=model, fov_deg=fov_deg, max_heads=max_heads, threads=threads)
     except BaseException:
         opened.close()
         raise
-    return Run(opened, tracker, causal, sightline, keep_images)
+    return Run(opened, tracker, selection, causal, sightline, keep_images)
 
 
 class PhotoEstimator:

@@ -131,10 +131,11 @@ def read_text(path: Path) -> str:
         raise HeadwiseError(f"{path} is not UTF-8 text: save it as UTF-8 (in a spreadsheet, as CSV UTF-8)") from None
 
 
-def read_table(path: str | os.PathLike[str], required: Sequence[str]) -> Table:
+def read_table(path: str | os.PathLike[str], required: Sequence[str], only: Sequence[str] | None = None) -> Table:
     """Read a table whose header is the first line that names every ``required`` column.
 
     That line also settles the separator. Titles above it, empty rows and repeats of it are skipped.
+    With ``only``, the other columns are left without cells, which spares the memory that hundreds would take.
     """
     path = Path(path)
     stream = io.StringIO(read_text(path))
@@ -142,6 +143,7 @@ def read_table(path: str | os.PathLike[str], required: Sequence[str]) -> Table:
         header_line, separator, names = _find_header(path, stream, required)
         reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
         width, key = len(names), names.index(required[0])
+        kept = [i for i, name in enumerate(names) if only is None or name in only]
         cells: list[str] = []
         lines: list[int] = []
         for row in reader:
@@ -154,11 +156,12 @@ def read_table(path: str | os.PathLike[str], required: Sequence[str]) -> Table:
             first = row[key].strip()
             if (first or "".join(row).strip()) and first.lower() != required[0]:
                 # One flat list of strings: a list for each row would keep the garbage collector busy.
-                cells += row
+                cells += row if only is None else [row[i] for i in kept]
                 lines.append(header_line + reader.line_num)
     except csv.Error as error:
         raise HeadwiseError(f"{path} is not a readable table, perhaps for a stray quote: {error}") from None
-    return Table(path, {name: cells[i::width] for i, name in enumerate(names) if name}, lines, separator)
+    found = {names[i]: cells[place :: len(kept)] for place, i in enumerate(kept)}
+    return Table(path, {name: found.get(name, []) for name in names if name}, lines, separator)
 
 
 def _find_header(path: Path, stream: io.StringIO, required: Sequence[str]) -> tuple[int, str, list[str]]:

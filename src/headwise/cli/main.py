@@ -19,6 +19,12 @@ COMMANDS = [
     "demo",
     "track",
     "estimate",
+    "batch",
+    "convert",
+    "report",
+    "openface",
+    "live",
+    "calibrate",
     "methods",
     "evaluate",
     "study",
@@ -63,7 +69,7 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
-    if sys.argv[1:2] in (["demo"], ["track"], ["estimate"], ["evaluate"], ["study"]):
+    if sys.argv[1:2] in (["demo"], ["track"], ["estimate"], ["live"], ["calibrate"], ["batch"], ["openface"], ["evaluate"], ["study"]):
         hush_libraries()
         # These use only tiny matrices, and starting a pool of BLAS threads delays the first pose.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

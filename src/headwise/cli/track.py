@@ -1,22 +1,56 @@
-"""``headwise track``."""
+"""``headwise track``, and its options, which ``headwise batch`` takes too."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import click
 
-from headwise.cli import options
+from headwise.cli import options, reference
 from headwise.cli.terminal import count, on_interrupt, progress, say
+
+TRACKING = (
+    options.measuring,
+    click.option("--causal", is_flag=True, help="Never look ahead, as if the source were live."),
+    click.option("--start", "start_s", metavar="TIME", help="Begin here: seconds, or minutes:seconds."),
+    click.option("--end", "end_s", metavar="TIME", help="Stop just before this time."),
+    click.option(
+        "--people",
+        metavar="NAME=REGION,...",
+        help="Follow and name only these heads, as in parent=left,infant=right. A region is left, right, top, "
+        "bottom, centre, anywhere, or LEFT:TOP:RIGHT:BOTTOM in pixels or shares of the picture.",
+    ),
+    reference.options,
+)
+"""Each passes to ``track_to_files`` under its own name, and from there to ``headwise.track``."""
+
+
+def tracking_options(command: options.F) -> options.F:
+    for option in reversed(TRACKING):
+        command = option(command)
+    return command
+
+
+def job_settings(values: dict[str, Any]) -> dict[str, Any]:
+    """The values of TRACKING as ``track_to_files`` takes them."""
+    settings = dict(values)
+    settings["reference"], settings["layout"] = reference.take(settings)
+    settings["other_inputs"] = values["camera"], values["model"]
+    settings["camera"] = options.load_camera(values["camera"], values["fov_deg"])
+    return {name: value for name, value in settings.items() if value is not None}
 
 
 @click.command("track")
 @click.argument("source")
 @options.output
-@options.measuring
-@click.option("--causal", is_flag=True, help="Never look ahead, as if the source were live.")
+@tracking_options
 @click.option("--overlay", type=options.PATH, metavar="VIDEO", help="Also write the video with the poses drawn on it.")
+@options.glasses
+@options.opentrack
 @click.option("--fps", type=float, metavar="RATE", help="The frame rate of a folder of frames. [default: 30]")
-def command(source: str, output: Path | None, camera: Path | None, fps: float | None, **settings: Any) -> None:
+def command(
+    source: str, output: Path | None, overlay: Path | None, fps: float | None, opentrack: str | None, **values: Any
+) -> None:
     """Follow every head through a video.
 
     SOURCE is a video file, a folder of frames, a camera's index or a stream's URL.
@@ -24,17 +58,27 @@ def command(source: str, output: Path | None, camera: Path | None, fps: float | 
     from headwise.geometry.camera import GUESSED_FOV_DEG
     from headwise.media.sources import open_source
 
-    calibration = options.load_camera(camera, settings["fov_deg"])
+    options.require_overlay(values["glasses"], overlay)
+    settings = job_settings(values)
     with (
-        open_source(source, fps=fps, threads=settings["threads"]) as frames,
+        ExitStack() as held,
+        open_source(source, fps=fps, threads=values["threads"]) as frames,
         on_interrupt(frames.interrupt),
-        progress(frames.frame_count, "frames", rows_on_stdout=output is None) as advance,
+        progress(None if values["end_s"] else frames.frame_count, "frames", rows_on_stdout=output is None) as advance,
     ):
         from headwise.jobs.tracking import track_to_files  # Loads while the first frames decode.
 
-        inputs = camera, settings["model"]
-        summary = track_to_files(frames, output, camera=calibration, other_inputs=inputs, advance=advance, **settings)
+        if opentrack is not None:
+            from headwise.live.opentrack import Opentrack
+
+            frames.prefer_fresh()
+            sender = held.enter_context(Opentrack(opentrack, live=frames.live, report=say))
+            settings |= {"causal": True, "watch": sender.send}
+        summary = track_to_files(frames, output, overlay=overlay, advance=advance, **settings)
     say(f"{count(summary.frames, 'frame')}, {summary.frames_measured:,} with a measured head")
+    for name, measured in summary.people.items():
+        say(f"{name}: measured in {count(measured, 'frame')}" if measured else f"{name}: never found in that region")
+    reference.tell_left_out(summary.facts, output and f"{output}.tracked.csv")
     if summary.camera is not None and summary.camera.guessed:
         say(options.guess_note(GUESSED_FOV_DEG))
     if frames.assumed_fps is not None:

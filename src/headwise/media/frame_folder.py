@@ -19,4 +19,5 @@ def open_folder(folder: Path, fps: float | None = None) -> Feed:
     if not paths:
         raise HeadwiseError(f"{folder}: no frames in this folder")
     frames = ((index / rate, read_photo(path)) for index, path in enumerate(paths))
-    return Feed(str(folder), frames, len(paths), tuple(paths), assumed_fps=rate if fps is None else None)
+    assumed = rate if fps is None else None
+    return Feed(str(folder), frames, len(paths), tuple(paths), assumed_fps=assumed, nominal_fps=rate)

@@ -67,7 +67,7 @@ def find_photos(paths: Iterable[PathLike]) -> list[Path]:
     """Each named file, and the photos at any depth in each named folder, once each and in natural order."""
     found: list[Path] = []
     for path in map(Path, paths):
-        photos = list(_walk(path, set())) if path.is_dir() else [path]
+        photos = files_under(path, PHOTO_SUFFIXES) if path.is_dir() else [path]
         if not photos:
             raise HeadwiseError(f"{path}: no photos in this folder")
         found += photos
@@ -76,21 +76,26 @@ def find_photos(paths: Iterable[PathLike]) -> list[Path]:
 
 def photos_in(folder: Path) -> list[Path]:
     """The photos directly in a folder, in natural order."""
-    return [Path(entry.path) for entry in _visible(folder) if _is_photo(entry)]
+    return [Path(entry.path) for entry in _visible(folder) if _has_suffix(entry, PHOTO_SUFFIXES)]
 
 
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+def files_under(folder: Path, suffixes: set[str]) -> list[Path]:
+    """The files with these suffixes at any depth, in natural order, without hidden ones."""
+    return list(_walk(folder, suffixes, set()))
+
+
+def _walk(folder: Path, suffixes: set[str], seen: set[Path]) -> Iterator[Path]:
     if (real := folder.resolve()) not in seen:  # Links may lead in a circle.
         seen.add(real)
         for entry in _visible(folder):
             if entry.is_dir():
-                yield from _walk(Path(entry.path), seen)
-            elif _is_photo(entry):
+                yield from _walk(Path(entry.path), suffixes, seen)
+            elif _has_suffix(entry, suffixes):
                 yield Path(entry.path)
 
 
-def _is_photo(entry: os.DirEntry[str]) -> bool:
-    return Path(entry.name).suffix.lower() in PHOTO_SUFFIXES and not entry.is_dir()
+def _has_suffix(entry: os.DirEntry[str], suffixes: set[str]) -> bool:
+    return Path(entry.name).suffix.lower() in suffixes and not entry.is_dir()
 
 
 def _visible(folder: Path) -> list[os.DirEntry[str]]:

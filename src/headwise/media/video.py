@@ -41,7 +41,8 @@ def open_file(path: Path, threads: int | None = None) -> Feed:
             raise HeadwiseError(f"{path}: not a video, or too damaged to open") from error
     stream = _picture_stream(container, str(path), threads)
     frames = _frames(container, stream, str(path), path)
-    return Feed(str(path), frames, _frame_count(container, stream), (path,))
+    rate = float(stream.average_rate or stream.guessed_rate or 0) or None
+    return Feed(str(path), frames, _frame_count(container, stream), (path,), nominal_fps=rate)
 
 
 def open_url(url: str, threads: int | None = None) -> Feed:

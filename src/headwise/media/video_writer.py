@@ -23,6 +23,7 @@ _TICKS_PER_S = 90_000
 # Written in fragments and made whole at the end, so that it plays even if the run is killed.
 _SURVIVING = {"movflags": "hybrid_fragmented", "frag_duration": "1000000", "flush_packets": "1"}
 _CONTAINERS = {".mp4": ("mp4", _SURVIVING), ".mov": ("mov", _SURVIVING), ".mkv": ("matroska", {})}
+_CONTAINERS |= {".avi": ("avi", {})}
 _FRAMES_BEHIND = 4
 
 
@@ -33,19 +34,21 @@ class VideoWriter:
     if the context ends without an error. Until then the frames go to ``<stem>.partial<suffix>``.
     """
 
-    def __init__(self, output: Path, quality: int = 23) -> None:
-        """``quality`` is x264's constant rate factor: lower is finer."""
+    def __init__(self, output: Path, quality: int = 23, fps: float | None = None) -> None:
+        """``quality`` is x264's constant rate factor: lower is finer. ``fps`` is for AVI, which has no times."""
         if output.suffix.lower() not in _CONTAINERS:
-            raise HeadwiseError(f"{output}: a video's name must end in .mp4, .mov or .mkv")
+            raise HeadwiseError(f"{output}: a video's name must end in .mp4, .mov, .mkv or .avi")
         self.output, self.paths = output, [output, partial_name(output)]
         self._quality = quality
+        self._even = output.suffix.lower() == ".avi"
+        self._tick_s = 1 / Fraction(fps or 30).limit_denominator(1001) if self._even else Fraction(1, _TICKS_PER_S)
         self._held = ExitStack()
         self._worker = ThreadPoolExecutor(1, "headwise-encode")
         self._pending: deque[Future[None]] = deque()
         self._opened: tuple[Path, OutputContainer, av.VideoStream] | None = None
         self._reformatter = VideoReformatter()
         self._last_tick: int | None = None
-        self._last_step = _TICKS_PER_S // 30
+        self._last_step = 1 if self._even else _TICKS_PER_S // 30
 
     def __enter__(self) -> Self:
         self._held.enter_context(claiming(self.output))
@@ -86,12 +89,12 @@ class VideoWriter:
         frame = self._reformatter.reformat(
             av.VideoFrame.from_ndarray(image, "rgb24"), format="yuv420p", dst_colorspace=Colorspace.ITU601, threads=1
         )
-        tick = round(time_s * _TICKS_PER_S)
+        tick = 0 if self._even else round(time_s * _TICKS_PER_S)
         if self._last_tick is not None:
             tick = max(tick, self._last_tick + 1)
             self._last_step = tick - self._last_tick
         frame.pts = self._last_tick = tick
-        frame.time_base = Fraction(1, _TICKS_PER_S)
+        frame.time_base = self._tick_s
         self._mux(container, stream, frame)
 
     def _mux(self, container: OutputContainer, stream: av.VideoStream, frame: av.VideoFrame | None) -> None:
@@ -103,9 +106,10 @@ class VideoWriter:
         path = partial_name(self.output) if holds_data(self.output) else self.output
         container_format, options = _CONTAINERS[path.suffix.lower()]
         container = av.open(str(path.absolute()), "w", container_format, container_options=options)
-        stream = container.add_stream("libx264", 30, {"preset": "superfast", "crf": str(self._quality), "bf": "0"})
+        rate = 1 / self._tick_s if self._even else 30
+        stream = container.add_stream("libx264", rate, {"preset": "superfast", "crf": str(self._quality), "bf": "0"})
         stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt = width, height, "yuv420p"
         stream.cctx.colorspace = Colorspace.ITU601
-        stream.time_base = stream.cctx.time_base = Fraction(1, _TICKS_PER_S)
+        stream.time_base = stream.cctx.time_base = self._tick_s
         self._opened = path, container, stream
         return self._opened

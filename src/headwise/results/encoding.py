@@ -14,7 +14,7 @@ from headwise.results.rows import Column, Row
 
 
 def csv_header(columns: Sequence[Column]) -> bytes:
-    return (",".join(column.name for column in columns) + "\n").encode()
+    return (",".join(column.lead + column.name for column in columns) + "\n").encode()
 
 
 def csv_lines(columns: Sequence[Column], rows: Iterable[Row]) -> bytes:
@@ -25,8 +25,8 @@ def _csv_cell(column: Column, value: Any) -> str:
     if value is None:
         return ""
     if column.kind is float:
-        return f"{value:z.{column.decimals}f}" if math.isfinite(value) else ""
-    text = str(value)
+        return f"{column.lead}{value:z.{column.decimals}f}" if math.isfinite(value) else column.missing
+    text = column.lead + str(value)
     # Semicolons and tabs too, since a spreadsheet may split on them and find a formula behind.
     return text if set(text).isdisjoint(',;\t"\r\n') else '"' + text.replace('"', '""') + '"'
 
@@ -56,6 +56,6 @@ def csv_to_parquet(columns: Sequence[Column], source: Path, target: Path, metada
         for block in pyarrow.csv.open_csv(
             text,
             parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
-            convert_options=pyarrow.csv.ConvertOptions(column_types=schema),
+            convert_options=pyarrow.csv.ConvertOptions(column_types=schema, strings_can_be_null=True, null_values=[""]),
         ):
             writer.write_batch(block)

@@ -12,11 +12,16 @@ Row: TypeAlias = list[Any]
 
 
 class Column(NamedTuple):
-    """``kind`` is int, float, str, or list for points (n, 2), which only JSON Lines can hold."""
+    """``kind`` is int, float, str, or list for points (n, 2), which only JSON Lines can hold.
+
+    In CSV, ``missing`` stands for a number that was not measured, and ``lead`` comes before any other cell.
+    """
 
     name: str
     kind: type = float
     decimals: int = 0
+    missing: str = ""
+    lead: str = ""
 
 
 def _floats(decimals: int, *names: str) -> list[Column]:
@@ -32,6 +37,8 @@ _HEAD_COLUMNS = (
 )
 TRACK_COLUMNS = (Column("frame", int), Column("time_s", float, 6), Column("track_id", int), *_HEAD_COLUMNS)
 PHOTO_COLUMNS = (Column("file", str), Column("face", int), *_HEAD_COLUMNS)
+PERSON_COLUMN = Column("person", str)
+VELOCITY_COLUMNS = tuple(_floats(2, "yaw_rate_deg_s", "pitch_rate_deg_s", "roll_rate_deg_s", "speed_deg_s"))
 LANDMARKS_COLUMN = Column("landmarks", list, 2)
 
 _ABSENT = ["absent"] + [None] * (len(_HEAD_COLUMNS) - 1)
@@ -52,8 +59,15 @@ def _head_values(head: Head) -> Row:
     ]
 
 
+def frame_columns(named: bool) -> tuple[Column, ...]:
+    return (*TRACK_COLUMNS, PERSON_COLUMN) if named else TRACK_COLUMNS
+
+
 def frame_rows(frame: Frame) -> list[Row]:
-    """Rows of TRACK_COLUMNS: one for each head, or one that says ``absent``."""
+    """Rows of ``frame_columns``: one for each named person; else one for each head, or one that says ``absent``."""
+    if frame.people:
+        cells = {head.person: [head.track_id, *_head_values(head)] for head in frame.heads}
+        return [[frame.index, frame.time_s, *cells.get(name, [None, *_ABSENT]), name] for name in frame.people]
     rows = [[frame.index, frame.time_s, head.track_id, *_head_values(head)] for head in frame.heads]
     return rows or [[frame.index, frame.time_s, None, *_ABSENT]]
 
@@ -69,4 +83,14 @@ def photo_rows(path: Path, heads: list[Head], *, landmarks: bool = False) -> lis
 def path_cell(path: Path) -> str:
     """A path that no spreadsheet takes for a formula, and that still names the file."""
     text = path.as_posix().encode("utf-8", "backslashreplace").decode()
-    return "./" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return "./" + text if _is_formula(text) else text
+
+
+def text_cell(text: str) -> str:
+    """Text that no spreadsheet takes for a formula."""
+    text = text.encode("utf-8", "backslashreplace").decode()
+    return "'" + text if _is_formula(text) else text
+
+
+def _is_formula(text: str) -> bool:
+    return text.lstrip().startswith(("=", "+", "-", "@"))

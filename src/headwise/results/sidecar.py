@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from headwise.files import replacing
+from headwise.errors import HeadwiseError
+from headwise.files import naming, replacing
 from headwise.version import __version__
 
 FORMAT_VERSION = 1
@@ -27,12 +28,27 @@ def sidecar_of(table: Path) -> Path:
 def describe(facts: dict[str, Any], *, finished: bool) -> dict[str, Any]:
     """A sidecar's content, given the facts of one run."""
     stamp = {"format_version": FORMAT_VERSION, "headwise_version": __version__, "finished": finished}
-    return stamp | facts | {"conventions": CONVENTIONS}
+    return stamp | facts | {"conventions": facts.get("conventions", CONVENTIONS)}
 
 
 def write_sidecar(table: Path, content: dict[str, Any]) -> None:
     with replacing(sidecar_of(table)) as draft:
         draft.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+
+def read_sidecar(table: Path) -> dict[str, Any]:
+    """Empty for a table without one. A damaged one is an error, since it says what the numbers mean."""
+    path = sidecar_of(table)
+    if not path.exists():
+        return {}
+    with naming(path):
+        try:
+            content = {**json.loads(path.read_bytes())}
+        except (ValueError, TypeError):
+            content = {}
+    if not isinstance(content.get("format_version"), int):
+        raise HeadwiseError(f"{path}: the sidecar is damaged: restore it, or remove it to read the table as it stands")
+    return content
 
 
 def is_marked_unfinished(table: Path) -> bool:

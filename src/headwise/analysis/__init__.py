@@ -1,0 +1,1 @@
+"""What a pose table says about each person: summaries, nods and shakes, and the report."""

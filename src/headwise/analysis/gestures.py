@@ -1,0 +1,120 @@
+"""Nods and shakes: quick strokes to and fro about one of the head's own axes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from headwise.arrays import Flags, Floats, Ints
+from headwise.results.motion import turns_deg
+from headwise.results.poses import PoseTable
+
+LEAST_RATE_HZ = 9.5
+"""At a lower frame rate, a stroke can pass between two frames."""
+
+_HZ = 100
+_SMOOTHING_S = 0.035
+_MOVING_DEG_S = 10.0
+_LEAST_STROKE_DEG = 3.0
+_LONGEST_STROKE_S = 0.65
+_LONGEST_PAUSE_S = 0.2
+_MOST_UNEVEN = 3.0
+_DOMINANCE = 1.5
+
+
+class _Kind(NamedTuple):
+    name: str
+    axis: int
+    least_strokes: int
+    most_stroke_deg: float
+
+
+# Aside and back is a glance, so a shake takes a third stroke.
+_KINDS = _Kind("nod", 1, 2, 40.0), _Kind("shake", 0, 3, 60.0)
+
+
+class Gesture(NamedTuple):
+    """``amplitude_deg`` is the largest stroke, from turning point to turning point."""
+
+    kind: str
+    start_s: float
+    end_s: float
+    strokes: int
+    amplitude_deg: float
+
+
+class _Stroke(NamedTuple):
+    start: int
+    stop: int
+    turn_deg: float
+
+
+class Stretch(NamedTuple):
+    """Measured frames of one person without a gap: the smoothed angular velocity (n, 3), evenly from ``start_s``."""
+
+    start_s: float
+    velocity_deg_s: Floats
+
+
+def stretches(table: PoseTable, rows: Ints) -> list[Stretch]:
+    """Of one person's rows. Turns are about the head's own axes, so they don't depend on where the camera stood."""
+    from scipy.ndimage import gaussian_filter1d
+
+    rows = rows[table.measured[rows]]
+    if len(rows) < 2:
+        return []
+    times_s = table["time_s"][rows]
+    travelled_deg = np.pad(turns_deg(table.rotations[rows]).cumsum(axis=0), ((1, 0), (0, 0)))
+    found = []
+    for start, stop in _runs(table.joined(rows) & (np.diff(times_s) < 1)):
+        own = slice(start, stop + 1)
+        clock_s = np.arange(times_s[start], times_s[stop] + 1e-9, 1 / _HZ)
+        if len(clock_s) > 1:
+            even = np.stack([np.interp(clock_s, times_s[own], axis) for axis in travelled_deg[own].T], axis=1)
+            velocity = gaussian_filter1d(np.diff(even, axis=0) * _HZ, _SMOOTHING_S * _HZ, axis=0)
+            found.append(Stretch(float(clock_s[0]), velocity))
+    return found
+
+
+def find_gestures(stretch: Stretch) -> list[Gesture]:
+    """In order of time. A bout of nodding is one nod, however many strokes it has."""
+    found = []
+    for kind in _KINDS:
+        for bout in _bouts(_strokes(stretch.velocity_deg_s, kind)):
+            if len(bout) >= kind.least_strokes:
+                start_s, end_s = stretch.start_s + bout[0].start / _HZ, stretch.start_s + bout[-1].stop / _HZ
+                found.append(Gesture(kind.name, start_s, end_s, len(bout), max(abs(s.turn_deg) for s in bout)))
+    return sorted(found, key=lambda gesture: gesture.start_s)
+
+
+def _runs(flags: Flags) -> list[list[int]]:
+    """The start and stop of each run of true flags."""
+    runs: list[list[int]] = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()
+    return runs
+
+
+def _strokes(velocity_deg_s: Floats, kind: _Kind) -> list[_Stroke]:
+    along = velocity_deg_s[:, kind.axis]
+    travelled_deg = np.pad(velocity_deg_s.cumsum(axis=0) / _HZ, ((1, 0), (0, 0)))
+    runs = np.array(sorted(_runs(along > _MOVING_DEG_S) + _runs(along < -_MOVING_DEG_S)), int).reshape(-1, 2)
+    turned = travelled_deg[runs[:, 1]] - travelled_deg[runs[:, 0]]
+    size, across = np.abs(turned[:, kind.axis]), np.abs(np.delete(turned, kind.axis, axis=1)).max(axis=1)
+    good = (size >= _LEAST_STROKE_DEG) & (size <= kind.most_stroke_deg) & (size >= _DOMINANCE * across)
+    good &= runs[:, 1] - runs[:, 0] <= _LONGEST_STROKE_S * _HZ
+    return [
+        _Stroke(a, b, turn) for (a, b), turn in zip(runs[good].tolist(), turned[good, kind.axis].tolist(), strict=True)
+    ]
+
+
+def _bouts(strokes: list[_Stroke]) -> Iterator[list[_Stroke]]:
+    bout: list[_Stroke] = []
+    for stroke in strokes:
+        if bout:
+            prompt = stroke.start - bout[-1].stop <= _LONGEST_PAUSE_S * _HZ
+            if not (prompt and 1 / _MOST_UNEVEN <= -stroke.turn_deg / bout[-1].turn_deg <= _MOST_UNEVEN):
+                yield bout
+                bout = []
+        bout.append(stroke)
+    yield bout

@@ -1,0 +1,69 @@
+"""The report: one page that holds its data, style and script, and can load nothing else."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from headwise.analysis.summary import Person
+from headwise.results.poses import ANGLES, POSITION, PoseTable
+
+
+def render_page(title: str, table: PoseTable, people: Sequence[Person], facing_deg: float) -> str:
+    """Users' text reaches the page only as JSON, which the script sets as text."""
+    times_s = table.clock[1]
+    data = {
+        "title": title,
+        "notes": _notes(table),
+        "facingDeg": facing_deg,
+        "start": float(times_s[0]),
+        "end": float(times_s[-1]),
+        "step": float(np.median(np.diff(times_s))) if len(times_s) > 1 else 0.04,
+        "people": [_person(table, person) for person in people if person.name],
+    }
+    page, style, script = (files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in _PARTS)
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    page = page.replace("/*style*/", style).replace("/*script*/", script).replace("/*digest*/", digest)
+    return page.replace("/*data*/", json.dumps(data, allow_nan=False).replace("<", "\\u003c"))
+
+
+_PARTS = "html", "css", "js"
+
+
+def _packed(values: ArrayLike, kind: str) -> str:
+    """A browser decodes this many times faster than it parses numbers."""
+    return base64.b64encode(np.asarray(values).astype(kind).tobytes()).decode()
+
+
+def _person(table: PoseTable, person: Person) -> dict[str, Any]:
+    rows = person.rows
+    return {
+        "name": person.name if person.name in table.names else f"id {person.name}",
+        "figures": person.figures,
+        "gestures": [gesture._asdict() for gesture in person.gestures],
+        "time": _packed(table["time_s"][rows], "<f8"),
+        "measured": _packed(table.measured[rows], "u1"),
+        "joined": _packed(np.append(False, table.joined(rows)), "u1"),
+        "values": {name: _packed(table[name][rows], "<f4") for name in (*ANGLES, *POSITION, "rotation_sd_deg")},
+    }
+
+
+def _notes(table: PoseTable) -> list[str]:
+    facts = table.facts
+    notes = [f"{len(table.clock[0]):,} frames"]
+    if facts.get("finished") is False or facts.get("source_unfinished"):
+        notes.append("the run did not finish")
+    if "method" in facts:
+        notes.append(f"method {facts['method']}")
+    if (facts.get("camera") or {}).get("guessed"):
+        notes.append("guessed camera")
+    if facts.get("relative_to") == "sightline":
+        notes.append("rotation relative to the line of sight")
+    return notes + [step if value is True else f"{step}: {value}" for step, value in table.steps.items()]

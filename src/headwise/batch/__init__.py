@@ -1,0 +1,1 @@
+"""Many videos, on every core or on a Dask cluster."""

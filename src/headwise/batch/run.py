@@ -1,0 +1,59 @@
+"""A whole batch, and its summary table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from headwise.analysis.summary import SUMMARY_COLUMNS
+from headwise.batch.planning import SUMMARY, Video
+from headwise.batch.task import Outcome, Task
+from headwise.files import claiming, naming
+from headwise.jobs.tables import write_csv
+from headwise.results.rows import Column, Row, path_cell, text_cell
+
+COLUMNS = (Column("video", str), Column("table", str), Column("status", str), *SUMMARY_COLUMNS, Column("error", str))
+
+
+def run_batch(
+    task: Task,
+    videos: Sequence[Video],
+    output: Path,
+    spread: Callable[[Task, list[Video]], Generator[Outcome]],
+    report: Callable[[Outcome], object],
+) -> list[Outcome]:
+    """Do what is not done, and write the summary even if the batch is cut short."""
+    with naming(output, "cannot be made a folder"):
+        output.mkdir(parents=True, exist_ok=True)
+    with claiming(output / SUMMARY):
+        outcomes = {video: outcome for video in videos if (outcome := task.settled(video))}
+        for outcome in outcomes.values():
+            report(outcome)
+        # The largest first, so that no worker begins a long one as the others finish.
+        waiting = sorted((video for video in videos if video not in outcomes), key=_bytes, reverse=True)
+        try:
+            if waiting:
+                with closing(spread(task, waiting)) as coming:
+                    for outcome in coming:
+                        outcomes[outcome.video] = outcome
+                        report(outcome)
+        finally:
+            if outcomes:
+                rows = [row for video in videos for row in _rows(video, outcomes.get(video), output)]
+                write_csv(output / SUMMARY, COLUMNS, rows)
+    return list(outcomes.values())
+
+
+def _bytes(video: Video) -> int:
+    return video.source.stat().st_size if video.source.exists() else 0
+
+
+def _rows(video: Video, outcome: Outcome | None, output: Path) -> list[Row]:
+    name, nothing = path_cell(video.name), [None] * len(SUMMARY_COLUMNS)
+    if outcome is None:
+        return [[name, None, "waiting", *nothing, None]]
+    if outcome.error is not None:
+        return [[name, None, "failed", *nothing, text_cell(outcome.error)]]
+    table = path_cell(video.table.relative_to(output.absolute()))
+    return [[name, table, "finished", *person, None] for person in outcome.people]

@@ -1,0 +1,152 @@
+"""Reading a video's pose table: ours in any format, or OpenFace's."""
+
+from __future__ import annotations
+
+import json
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from headwise.errors import HeadwiseError, require_extra
+from headwise.files import PathLike, naming, require_content
+from headwise.results import openface
+from headwise.results.poses import ANGLES, KNOWN_COLUMNS, POSITION, QUATERNION, PoseTable, empty_column
+from headwise.results.rows import TRACK_COLUMNS
+from headwise.results.sidecar import FORMAT_VERSION, read_sidecar
+from headwise.tables import Table, read_table, read_text
+
+_REQUIRED = ("time_s", *ANGLES)
+_STATUSES = ("measured", "predicted", "absent")
+_HEADER_WITHIN_BYTES = 100_000
+
+
+def read_poses(path: PathLike, *, fps: float | None = None) -> PoseTable:
+    """The table, in our conventions, with its sidecar's facts. ``fps`` replaces its times by frame ÷ fps.
+
+    The fact ``unread_columns`` lists the columns that are no part of a pose table.
+    """
+    path = Path(path)
+    if fps is not None and not 0 < fps < math.inf:
+        raise HeadwiseError(f"the frame rate must be above 0, not {fps}")
+    require_content(path)
+    suffix = path.suffix.lower()
+    cells, embedded = _parquet(path) if suffix == ".parquet" else ((_jsonl if suffix == ".jsonl" else _csv)(path), {})
+    facts = embedded or read_sidecar(path)
+    if facts.get("format_version", 0) > FORMAT_VERSION:
+        raise HeadwiseError(f"{path}: written by a later headwise; upgrade to read it")
+    if not len(cells):
+        raise HeadwiseError(f"{path}: the table has no rows")
+    if "pose_rx" in cells:
+        table, known = openface.parse(cells, facts), set(openface.READ)
+    elif all(name in cells for name in _REQUIRED):
+        table, known = _ours(cells, facts), set(KNOWN_COLUMNS)
+    else:
+        raise _not_a_pose_table(path, "file" in cells and "yaw_deg" in cells)
+    facts["unread_columns"] = [name for name in cells.columns if name not in known]
+    if fps is not None:
+        table = replace(table, values=table.values | {"time_s": table["frame"] / fps})
+        facts["fps"] = fps
+    return _in_order(table, cells)
+
+
+def _not_a_pose_table(path: Path, of_photos: bool = False) -> HeadwiseError:
+    if of_photos:
+        return HeadwiseError(f"{path}: a table of photos has no times; this needs one from `headwise track`")
+    return HeadwiseError(
+        f"{path}: not a pose table: it needs the columns {', '.join(_REQUIRED)}, or OpenFace's from -pose"
+    )
+
+
+def _csv(path: Path) -> Table:
+    with naming(path), path.open("rb") as file:
+        start = file.read(_HEADER_WITHIN_BYTES).lower().replace(b" ", b"_").replace(b"-", b"_")
+    if b"pose_rx" in start:
+        return read_table(path, openface.REQUIRED, only=openface.READ)
+    if b"time_s" in start or start.startswith((b"\xff\xfe", b"\xfe\xff")):  # The reader words the refusal of UTF-16.
+        return read_table(path, _REQUIRED)
+    raise _not_a_pose_table(path, b"yaw_deg" in start and b"file" in start)
+
+
+def _as_cells(path: Path, columns: dict[str, list[Any]], lines: list[int]) -> Table:
+    text = {name.lower(): ["" if value is None else str(value) for value in cells] for name, cells in columns.items()}
+    return Table(path, dict(text), lines, ",")
+
+
+def _jsonl(path: Path) -> Table:
+    records = {}
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if line.strip():
+            try:
+                records[number] = {**json.loads(line)}
+            except (ValueError, TypeError, RecursionError):
+                raise HeadwiseError(f"{path}, line {number}: not a JSON object") from None
+    names = dict.fromkeys(name for record in records.values() for name in record)
+    return _as_cells(path, {name: [record.get(name) for record in records.values()] for name in names}, list(records))
+
+
+def _parquet(path: Path) -> tuple[Table, dict[str, Any]]:
+    require_extra("parquet", "pyarrow")
+    import pyarrow.parquet
+
+    with naming(path), path.open("rb") as file:
+        try:
+            table = pyarrow.parquet.ParquetFile(file).read()
+            facts = json.loads((table.schema.metadata or {}).get(b"headwise", "{}"))
+        except (pyarrow.ArrowException, ValueError):
+            raise HeadwiseError(f"{path}: not a Parquet file, or a damaged one") from None
+    return _as_cells(path, table.to_pydict(), list(range(1, len(table) + 1))), facts
+
+
+def _ours(cells: Table, facts: dict[str, Any]) -> PoseTable:
+    values = {column.name: empty_column(column.name, len(cells)) for column in TRACK_COLUMNS}
+    angles = cells.numbers(*ANGLES, allow_empty=True)
+    # A model may know only some angles, but then in every row.
+    known = [name for name, column in zip(ANGLES, angles.T, strict=True) if not np.isnan(column).all()]
+    for names in (known, POSITION):
+        values |= zip(names, cells.together(*names).T, strict=True)
+    values["time_s"] = cells.numbers("time_s")[:, 0]
+    for name, column in KNOWN_COLUMNS.items():
+        if name in cells and column.kind is float and name not in (*_REQUIRED, *POSITION):
+            values[name] = cells.numbers(name, allow_empty=True)[:, 0]
+    posed = np.asarray(~np.isnan(angles).all(axis=1))
+    values["status"] = np.where(posed, "measured", "absent").astype(object)
+    if "status" in cells:
+        values["status"] = status = np.array([cell.lower() for cell in cells.text("status")], object)
+        for row in np.flatnonzero(~np.isin(status, _STATUSES)).tolist():
+            raise cells.error(row, f"status is {status[row]!r}, not measured, predicted or absent")
+        for row in np.flatnonzero((status != "absent") != posed).tolist():
+            raise cells.error(row, f"status is {status[row]}, but the row has {'a' if posed[row] else 'no'} pose")
+    times_s = values["time_s"]
+    values["frame"] = cells.integers("frame") if "frame" in cells else np.unique(times_s, return_inverse=True)[1]
+    ids = cells.numbers("track_id", allow_empty=True)[:, 0] if "track_id" in cells else np.zeros(len(cells))
+    for row in np.flatnonzero(posed & ~((ids >= 0) & (ids < 2**53) & (ids == np.round(ids)))).tolist():
+        raise cells.error(row, "a row with a pose needs a whole number from 0 as its track_id")
+    values["track_id"] = np.where(posed, ids, -1).astype(np.int64)
+    if "person" in cells:
+        values["person"] = np.array(cells.text("person", allow_empty=True), object)
+    table = PoseTable(values, facts)
+    # The angles are the truth. A quaternion is kept only as it was written for them, so that copies lose no digit.
+    afresh = table.with_poses(table.rotations, table.positions_mm)
+    agreeing = np.abs(afresh.stacked(QUATERNION) - table.stacked(QUATERNION)).max(axis=1) < 3e-5
+    return replace(table, values=values | {name: np.where(agreeing, table[name], afresh[name]) for name in QUATERNION})
+
+
+def _in_order(table: PoseTable, cells: Table) -> PoseTable:
+    """Sorted by frame, as a spreadsheet may not have left it, with one row for a person in a frame."""
+    order = np.argsort(table["frame"], kind="stable")
+    table = table.take(order)
+    same_frame, steps_s = np.diff(table["frame"]) == 0, np.diff(table["time_s"])
+    for row in np.flatnonzero(np.where(same_frame, steps_s != 0, steps_s < 0)).tolist():
+        raise cells.error(
+            order[row + 1], "the time does not go with the frame's number: is this several videos in one?"
+        )
+    if table.step_s == 0:
+        raise HeadwiseError(f"{cells.path}: its times do not advance: give the frame rate with --fps")
+    for person, rows in table.people.items():
+        for twice in np.flatnonzero(np.diff(table["frame"][rows]) == 0).tolist():
+            who = person if person in table.names else f"id {person}"
+            raise cells.error(order[rows[twice + 1]], f"{who} has two rows in one frame")
+    return table.completed(*table.clock, table.names)
