@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from headwise.errors import HeadwiseError
+from headwise.estimation.appearance.presets import PRESETS
 
 if TYPE_CHECKING:
     from headwise.parts import Estimator, Follower, Refiner
@@ -67,6 +68,17 @@ def _hopenet(model: Path | None) -> Estimator:
     return HopenetEstimator(model or _HOPENET)
 
 
+def _appearance(name: str) -> Method:
+    def estimator(model: Path | None) -> Estimator:
+        from headwise.estimation.appearance.estimator import AppearanceEstimator
+
+        return AppearanceEstimator(name, model)
+
+    return Method(
+        name, PRESETS[name].summary, PRESETS[name].paper, f"a --model from `headwise train {name}`", estimator
+    )
+
+
 METHODS: dict[str, Method] = {
     method.name: method
     for method in (
@@ -79,6 +91,7 @@ METHODS: dict[str, Method] = {
             model=_HEAD_MODEL,
             other_models=(_FACE_MESH,),
         ),
+        *map(_appearance, PRESETS),
     )
 }
 

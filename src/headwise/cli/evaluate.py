@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from headwise.cli import options
+from headwise.cli import appearance, options
 from headwise.cli.terminal import progress
 
 methods_option = click.option(
@@ -46,6 +47,8 @@ def make_folder(folder: Path | None) -> None:
 @click.option("--face-width", type=click.IntRange(4), metavar="PX", help="Photos: shrink each face to this width.")
 @most_option
 @click.option("--causal", is_flag=True, help="Clips: never look ahead.")
+@click.option("--folds", type=click.IntRange(2), default=5, metavar="N", help="Of a cross-validation. [default: 5]")
+@appearance.stage_options(multiple=True)
 @folder_option
 def command(
     dataset: Path,
@@ -58,12 +61,17 @@ def command(
     face_width: int | None,
     most: int | None,
     causal: bool,
+    folds: int,
     output: Path | None,
+    **stages: tuple[Any, ...],
 ) -> None:
     """Score methods against true poses, in photos or videos.
 
     DATASET is a labels.csv or its folder, AFLW2000, 300W-LP, BIWI, Pointing'04, Boston University's
     videos, or videos with a table of poses beside each.
+
+    An appearance method without a model is cross-validated, and `--method appearance` names them all. The
+    options of `headwise train pca` from --features on change their stages; repeat one to compare its values.
     """
     from headwise.datasets.clips import ClipSet
     from headwise.datasets.reading import read_photos_or_clips
@@ -82,6 +90,9 @@ def command(
         if len(methods) > 1 or "=" in methods[0]:
             raise click.UsageError("--model is for a single method: write --method NAME=MODEL for each")
         methods = (f"{methods[0]}={model}",)
+    methods, recipes = appearance.untrained(methods, stages)
+    if recipes and (isinstance(data, ClipSet) or face_width):
+        raise click.UsageError("cross-validation is for photos at their own size: write --method NAME=MODEL")
     entrants = method_entrants(methods)
     names = [*(entrant.label for entrant in entrants), *(path.name for path in predictions)]
     tables = [
@@ -100,7 +111,11 @@ def command(
             figures, errors = comparison.compare_on_photos(
                 data, entrants, tables, given_boxes=given_boxes, face_width_px=face_width, most=most, advance=advance
             )
-        click.echo(reporting.photo_report(figures))
+        if recipes:
+            sample = data.sample(most or len(data))
+            errors |= appearance.cross_validate(sample, recipes, given_boxes, folds, figures, output)
+        else:
+            click.echo(reporting.photo_report(figures))
     if output is not None:
         from headwise.evaluation import plots
 

@@ -25,6 +25,7 @@ COMMANDS = [
     "openface",
     "live",
     "calibrate",
+    "frontal",
     "methods",
     "evaluate",
     "study",
@@ -69,7 +70,18 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
-    if sys.argv[1:2] in (["demo"], ["track"], ["estimate"], ["live"], ["calibrate"], ["batch"], ["openface"], ["evaluate"], ["study"]):
+    if sys.argv[1:2] in (
+        ["demo"],
+        ["track"],
+        ["estimate"],
+        ["live"],
+        ["calibrate"],
+        ["batch"],
+        ["openface"],
+        ["evaluate"],
+        ["frontal"],
+        ["study"],
+    ):
         hush_libraries()
         # These use only tiny matrices, and starting a pool of BLAS threads delays the first pose.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

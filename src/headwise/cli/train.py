@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from headwise.cli.appearance import add_train_commands
 from headwise.cli.options import PATH, F
 from headwise.cli.terminal import count, progress, say
 
@@ -21,6 +22,9 @@ _output = click.option("-o", "--output", required=True, type=PATH, metavar="MODE
 @click.group("train", context_settings={"show_default": True})
 def command() -> None:
     """Train a method's model."""
+
+
+add_train_commands(command)
 
 
 def _network_options(function: F) -> F:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -14,7 +12,7 @@ import numpy as np
 
 from headwise.arrays import Floats, Image
 from headwise.datasets.labelled import LabelledSet
-from headwise.errors import HeadwiseError
+from headwise.datasets.matching import choose_head, faces_by_photo, require_boxes
 from headwise.evaluation.entrants import MethodEntrant
 from headwise.geometry.camera import Camera
 from headwise.media.photos import read_photo
@@ -28,31 +26,6 @@ class Answers:
     rotations: Floats
     seconds: float | None = None
     provenance: dict[str, Any] | None = None
-
-
-def faces_by_photo(labelled: LabelledSet) -> dict[Path, list[int]]:
-    """The indices of each photo's labelled faces."""
-    faces = defaultdict(list)
-    for index, file in enumerate(labelled.files):
-        faces[file].append(index)
-    return dict(faces)
-
-
-def choose_head(labelled: LabelledSet, face: int, boxes: Floats) -> int | None:
-    """Which of a photo's reported boxes (k, 4) is this face's. A NaN box is taken on trust, if it is alone."""
-    if np.isnan(boxes).any() or not len(boxes):
-        return 0 if len(boxes) == 1 else None
-    centres, sizes = (boxes[:, :2] + boxes[:, 2:]) / 2, (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
-    box = labelled.boxes[face]
-    if not np.isnan(box).any():
-        point, reach = (box[:2] + box[2:]) / 2, np.full(len(boxes), (box[2:] - box[:2]).max() / 2)
-    elif labelled.near is not None:
-        point, reach = labelled.near[face], sizes
-    else:
-        return int(sizes.argmax())
-    gaps = np.linalg.norm(centres - point, axis=1)
-    nearest = int(gaps.argmin())
-    return nearest if gaps[nearest] < reach[nearest] else None
 
 
 def shrunk(image: Image, box: Floats, width_px: float) -> tuple[Image, Floats]:
@@ -71,9 +44,8 @@ def run_methods(
     advance: Callable[[int], None] = lambda faces: None,
 ) -> list[Answers]:
     """Each method's answers, on one thread. They take turns at each photo, so that a busy machine slows them alike."""
-    if (given_boxes or face_width_px) and (lacking := np.isnan(labelled.boxes).any(axis=1)).any():
-        use = "--given-boxes" if given_boxes else "shrinking faces"
-        raise HeadwiseError(f"{use} needs a box for every face, and {labelled.files[lacking.argmax()]} has none")
+    if given_boxes or face_width_px:
+        require_boxes(labelled, "--given-boxes" if given_boxes else "shrinking faces")
     runners = [_Runner(entrant, labelled) for entrant in entrants]
     for file, faces in faces_by_photo(labelled).items() if runners else ():
         photo = read_photo(file)

@@ -11,10 +11,11 @@ import numpy as np
 from headwise.arrays import Floats
 from headwise.datasets.clips import POSITION_COLUMNS, Clip, quaternion_rotations
 from headwise.datasets.labelled import ANGLE_COLUMNS, LabelledSet
+from headwise.datasets.matching import choose_head, faces_by_photo
 from headwise.errors import HeadwiseError
 from headwise.evaluation.clip_runs import Reported
 from headwise.evaluation.entrants import TableEntrant
-from headwise.evaluation.photo_runs import Answers, choose_head, faces_by_photo
+from headwise.evaluation.photo_runs import Answers
 from headwise.geometry.rotations import from_angles
 from headwise.results.sidecar import is_marked_unfinished, sidecar_of
 from headwise.tables import Table, match_photos, read_table, read_text

@@ -32,6 +32,11 @@ class Region(NamedTuple):
     size: float
     roll_deg: float = 0.0
 
+    @property
+    def box(self) -> Box:
+        """The upright square of the region's size."""
+        return Box(self.x - self.size / 2, self.y - self.size / 2, self.x + self.size / 2, self.y + self.size / 2)
+
     @classmethod
     def of_box(cls, box: Box, roll_deg: float = 0.0) -> Region:
         return cls(*box.centre, box.size, roll_deg)

@@ -1,0 +1,1 @@
+"""The stages as scikit-learn estimators, and the training that joins them."""

@@ -1,0 +1,90 @@
+"""A trained model's file: a NumPy archive of plain arrays, and one JSON text that says how they join."""
+
+from __future__ import annotations
+
+import json
+import zipfile
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from headwise.arrays import Floats
+from headwise.errors import HeadwiseError
+from headwise.estimation.appearance.steps import STEPS, Step
+from headwise.files import naming, replacing, require_content
+
+FORMAT_VERSION = 1
+MOST_BYTES = 1 << 30
+_FORMAT = "headwise appearance model"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """``steps`` map features of the kind ``recipe["features"]`` to those of yaw, pitch and roll that are ``known``.
+
+    The angles are in degrees, relative to the line of sight. ``examples`` (m, d) are ``descriptors.glimpse``
+    of some training crops. ``network`` holds the bytes of the network whose features are used, if any.
+    """
+
+    method: str
+    recipe: dict[str, Any]
+    steps: list[Step]
+    known: list[bool]
+    examples: Floats
+    given_boxes: bool
+    trained_on: list[str]
+    licence: str
+    network: Any = None
+
+    def save(self, path: Path) -> None:
+        arrays: dict[str, Any] = {}
+        about = {"format": _FORMAT, "format_version": FORMAT_VERSION, "model": _fields(self, arrays)}
+        with replacing(path) as draft, draft.open("wb") as file:
+            np.savez(file, about=np.frombuffer(json.dumps(about).encode(), np.uint8), allow_pickle=False, **arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> Model:
+        """Loading runs no code from the file."""
+        require_content(path)
+        with naming(path), path.open("rb") as file:
+            try:
+                with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                    if sum(entry.file_size for entry in archive.zip.infolist()) > MOST_BYTES:  # type: ignore[union-attr]
+                        raise HeadwiseError(f"{path}: over the limit of {MOST_BYTES >> 20} MB for a model")
+                    about = json.loads(archive["about"].tobytes())
+                    if about["format"] == _FORMAT and about["format_version"] > FORMAT_VERSION:
+                        raise HeadwiseError(f"{path}: written by a newer headwise; upgrade to use it")
+                    return cls(**{name: _decoded(value, archive) for name, value in about["model"].items()})
+            except (zipfile.BadZipFile, AttributeError, EOFError, LookupError, TypeError, ValueError):
+                raise HeadwiseError(
+                    f"{path}: not an appearance model from `headwise train`, or a damaged one"
+                ) from None
+
+
+def _fields(instance: Any, arrays: dict[str, Any]) -> dict[str, Any]:
+    return {field.name: _encoded(getattr(instance, field.name), arrays) for field in fields(instance)}
+
+
+def _encoded(value: Any, arrays: dict[str, Any]) -> Any:
+    if isinstance(value, np.ndarray):
+        name = next((name for name, array in arrays.items() if array is value), str(len(arrays)))
+        arrays[name] = value
+        return {"array": name}
+    if isinstance(value, Step):
+        return {"step": type(value).__name__, "fields": _fields(value, arrays)}
+    if isinstance(value, list):
+        return [_encoded(item, arrays) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _decoded(value: Any, archive: Any) -> Any:
+    match value:
+        case {"array": name}:
+            return archive[name]
+        case {"step": name, "fields": values}:
+            return STEPS[name](**{field: _decoded(each, archive) for field, each in values.items()})
+        case list():
+            return [_decoded(item, archive) for item in value]
+    return value

@@ -1,0 +1,61 @@
+"""Training an appearance model from labelled sets."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from headwise.datasets.described import describe
+from headwise.datasets.labelled import ANGLE_COLUMNS, LabelledSet
+from headwise.errors import HeadwiseError
+from headwise.estimation.appearance.descriptors import glimpse
+from headwise.estimation.appearance.features import features_learned_from, network_bytes
+from headwise.estimation.appearance.learning.base import spread_sample
+from headwise.estimation.appearance.learning.fitting import Trainer
+from headwise.estimation.appearance.model_file import Model
+from headwise.estimation.appearance.recipes import Recipe
+from headwise.estimation.appearance.samples import MOST_FACES, Samples
+
+_EXAMPLES = 400
+
+
+def train(
+    method: str,
+    recipe: Recipe,
+    sets: Sequence[LabelledSet],
+    output: Path,
+    given_boxes: bool = False,
+    say: Callable[[str], object] = lambda message: None,
+    advance: Callable[[int], object] = lambda faces: None,
+) -> None:
+    """Write a model for ``--method``. It knows the angles that every set has."""
+    if (total := sum(map(len, sets))) > MOST_FACES:
+        raise HeadwiseError(f"there are {total:,} faces, and the limit is {MOST_FACES:,}: add --most N")
+    known = np.all([np.isfinite(each.angles_deg).all(axis=0) for each in sets], axis=0)
+    if not known.any():
+        raise HeadwiseError("these sets have no angle in common: train on one at a time")
+    described = [describe(each, [recipe], given_boxes, advance=advance) for each in sets]
+    samples = Samples.joined([each.samples[recipe.features] for each in described])
+    if missed := total - len(samples.people):
+        say(f"left out {missed:,} of {total:,} faces, which were not detected; --given-boxes uses the set's boxes")
+    fitted = Trainer(samples).fit(recipe)
+    thumbnails = np.concatenate([each.thumbnails for each in described])
+    names = [name for each in sets for name in (each.name, *each.sources)]
+    Model(
+        method,
+        asdict(fitted.recipe),
+        fitted.embedding + fitted.pose,
+        known.tolist(),
+        np.array([glimpse(thumbnail) for thumbnail in thumbnails[spread_sample(len(thumbnails), _EXAMPLES)]]),
+        given_boxes,
+        list(dict.fromkeys([*names, *features_learned_from(recipe.features)])),
+        "; ".join(dict.fromkeys(each.licence for each in sets)),
+        network_bytes() if recipe.features == "network" else None,
+    ).save(output)
+    angles = ", ".join(name for name, has in zip(ANGLE_COLUMNS, known, strict=True) if has)
+    say(f"learned {angles} from {len(thumbnails):,} faces{' and their mirror images' * fitted.mirrored}")
+    if recipe.search:
+        say("chose " + " ".join(f"--{name} {getattr(fitted.recipe, name)}" for name in recipe.search))
