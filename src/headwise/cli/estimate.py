@@ -18,6 +18,7 @@ from headwise.errors import InterruptedRunError
 @click.option("--boxes", type=options.PATH, metavar="TABLE", help="Measure the faces in these boxes, and no others.")
 @click.option("--landmarks", is_flag=True, help="Add each face's landmarks to a .jsonl table.")
 @click.option("--overlay", type=options.PATH, metavar="FOLDER", help="Also write the photos with the poses drawn on.")
+@options.glasses
 def command(
     paths: tuple[Path, ...], output: Path | None, camera: Path | None, boxes: Path | None, **settings: Any
 ) -> int:
@@ -27,6 +28,7 @@ def command(
     from headwise.media.photos import find_photos
     from headwise.tables import read_boxes
 
+    options.require_overlay(settings["glasses"], settings["overlay"])
     calibration = options.load_camera(camera, settings["fov_deg"])
     photos = find_photos(paths)
     given = None if boxes is None else read_boxes(boxes, photos)

@@ -25,6 +25,8 @@ camera = click.option("--camera", type=PATH, metavar="FILE", help="A calibration
 fov = click.option("--fov", "fov_deg", type=float, metavar="DEG", help="The horizontal field of view, if no --camera.")
 max_heads = click.option("--max-heads", type=click.IntRange(1), metavar="N", help="Only the N largest faces.")
 threads = click.option("--threads", type=click.IntRange(1), metavar="N", help="Threads to use. [default: by cores]")
+opentrack = click.option("--opentrack", metavar="HOST:PORT", help="Send one head's pose to opentrack's UDP input.")
+glasses = click.option("--glasses", is_flag=True, help="In the overlay, draw 3D glasses instead of boxes and axes.")
 relative_to = click.option(
     "--relative-to",
     type=click.Choice(["camera", "sightline"], case_sensitive=False),
@@ -48,6 +50,11 @@ def load_camera(path: Path | None, fov_deg: float | None) -> Camera | None:
     if path is not None and fov_deg is not None:
         raise click.UsageError("give --camera or --fov, not both")
     return None if path is None else Camera.load(path)
+
+
+def require_overlay(glasses: bool, overlay: Path | None) -> None:
+    if glasses and overlay is None:
+        raise click.UsageError("--glasses are drawn in an overlay: give --overlay too")
 
 
 def guess_note(fov_deg: float) -> str:

@@ -34,6 +34,7 @@ def estimate_to_files(
     boxes: Mapping[Path, Sequence[Box]] | None = None,
     landmarks: bool = False,
     overlay: Path | None = None,
+    glasses: bool = False,
     other_inputs: Iterable[Path | None] = (),
     advance: Callable[[], object] = lambda: None,
     report: Callable[[HeadwiseError], object] = lambda error: None,
@@ -70,7 +71,7 @@ def estimate_to_files(
                     cameras[camera] = None
                     table.write(photo_rows(path, heads, landmarks=landmarks))
                     if drawings:
-                        write_photo(drawings[path], draw_heads(image, heads, camera, relative_to))
+                        write_photo(drawings[path], draw_heads(image, heads, camera, relative_to, glasses))
                     summary.photos += 1
                     summary.faces += len(heads)
                 advance()
