@@ -54,7 +54,7 @@ def claiming(output: Path) -> Iterator[None]:
             output.parent.mkdir(exist_ok=True)  # One level only: more is likely a slip, or a missing drive.
         real = output.resolve()
         lock_file = real.with_name(f".{real.name}.lock")
-        lock = FileLock(lock_file, timeout=0)
+        lock = FileLock(lock_file, timeout=0, thread_local=False)
         try:
             lock.acquire()
         except Timeout:

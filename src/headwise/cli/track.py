@@ -72,8 +72,8 @@ def command(
             from headwise.live.opentrack import Opentrack
 
             frames.prefer_fresh()
-            sender = held.enter_context(Opentrack(opentrack, live=frames.live, report=say))
-            settings |= {"causal": True, "watch": sender.send}
+            sender = Opentrack(opentrack, live=frames.live, report=say, reference=settings["reference"])
+            settings |= {"causal": True, "watch": held.enter_context(sender).send}
         summary = track_to_files(frames, output, overlay=overlay, advance=advance, **settings)
     say(f"{count(summary.frames, 'frame')}, {summary.frames_measured:,} with a measured head")
     for name, measured in summary.people.items():

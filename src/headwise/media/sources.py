@@ -38,6 +38,7 @@ class Feed:
     live: bool = False
     perishable: bool = False
     assumed_fps: float | None = None
+    nominal_fps: float | None = None
 
 
 class Source:
@@ -50,7 +51,8 @@ class Source:
     def __init__(self, feed: Feed) -> None:
         self.name, self.live, self.frame_count = feed.name, feed.live, feed.frame_count
         self.files, self.assumed_fps = feed.files, feed.assumed_fps
-        self._feed = feed
+        self.nominal_fps = feed.nominal_fps or feed.assumed_fps
+        self._feed, self._perishable = feed, feed.perishable
         self._ready: queue.Queue[Timed | Exception | None] = queue.Queue(1 if feed.perishable else _FRAMES_AHEAD)
         self._closed = self._interrupted = False
         self._thread = threading.Thread(target=self._decode, name="headwise-decode", daemon=True)
@@ -70,6 +72,10 @@ class Source:
                 if isinstance(item, Exception):
                     raise item
                 yield item
+
+    def prefer_fresh(self) -> None:
+        """Have a live stream drop stale frames, as a camera does. A file still gives every frame."""
+        self._perishable = self.live
 
     def interrupt(self) -> None:
         """End the frames as a break would, so that later stages give up what they hold. Safe in a signal handler."""
@@ -94,9 +100,6 @@ class Source:
             with closing(self._feed.frames) as frames:
                 for time_s, image in frames:
                     size = size or (image.shape[1], image.shape[0])
-                    if self._feed.perishable:
-                        with suppress(queue.Empty):
-                            self._ready.get_nowait()
                     if not self._offer((time_s, fit_into(image, *size))):
                         return
         except Exception as error:
@@ -106,10 +109,21 @@ class Source:
 
     def _offer(self, item: Timed | Exception | None) -> bool:
         while not self._closed:
+            with suppress(queue.Empty):
+                while self._perishable and isinstance(item, tuple):
+                    self._ready.get_nowait()
             with suppress(queue.Full):
                 self._ready.put(item, timeout=_POLL_S)
                 return True
         return False
+
+
+def camera_index(source: PathLike | int) -> int | None:
+    """The camera that a source names: a number does, unless a file has that name."""
+    text = str(source)
+    return (
+        int(text) if isinstance(source, int) or (re.fullmatch("[0-9]{1,4}", text) and not Path(text).exists()) else None
+    )
 
 
 def open_source(source: PathLike | int | Source, *, fps: float | None = None, threads: int | None = None) -> Source:
@@ -127,10 +141,10 @@ def open_source(source: PathLike | int | Source, *, fps: float | None = None, th
         return Source(open_folder(Path(text), fps))
     if fps is not None:
         raise HeadwiseError("a frame rate can be given only for a folder of frames: other sources have their own times")
-    if isinstance(source, int) or (re.fullmatch("[0-9]{1,4}", text) and not Path(text).exists()):
+    if (index := camera_index(source)) is not None:
         from headwise.media.webcam import open_webcam
 
-        return Source(open_webcam(int(text)))
+        return Source(open_webcam(index))
     from headwise.media.video import open_file, open_url
 
     return Source(open_url(text, threads) if is_url else open_file(Path(text), threads))

@@ -1,0 +1,100 @@
+"""Latency and processor use of `headwise live --opentrack` with no page open. Run it on a quiet machine.
+
+    python benchmarks/opentrack.py [VIDEO...] [--method NAME]
+
+Frames are decoded beforehand, and handed over 30 a second as a camera's are. Latency runs from that
+moment to the datagram's arrival in another process. Processor time is the whole process's, with the
+page's server running. Exits with 1 past 5 ms at the 99th percentile, or 10% of one core.
+"""
+
+import argparse
+import itertools
+import multiprocessing
+import os
+import socket
+import sys
+import time
+from pathlib import Path
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # As the command does.
+
+import numpy as np
+
+from headwise import Tracker
+from headwise.demo.portrait import demo_frames
+from headwise.live.opentrack import Opentrack
+from headwise.live.preferences import Preferences
+from headwise.live.server import listen, serving
+from headwise.live.session import Choice, Session
+from headwise.media.sources import Feed, Source, open_source
+
+FPS, FRAMES = 30, 600
+MOST_MS, MOST_CORE = 5.0, 0.10
+
+
+def receive(pipe):
+    with socket.socket(type=socket.SOCK_DGRAM) as receiver:
+        receiver.bind(("127.0.0.1", 0))
+        pipe.send(receiver.getsockname())
+        arrivals_s = []
+        while receiver.recv(99):
+            arrivals_s.append(time.perf_counter())
+        pipe.send(arrivals_s)
+
+
+def camera(images):
+    """Plays the pictures to and fro. A frame's time is the clock's when it is handed over."""
+    start_s = time.perf_counter()
+    for index, image in zip(range(FRAMES), itertools.cycle(images + images[::-1])):
+        time.sleep(max(start_s + index / FPS - time.perf_counter(), 0))
+        yield time.perf_counter(), image
+
+
+class Logged(Opentrack):
+    def __init__(self, address):
+        super().__init__(address, live=True, report=print)
+        self.times_s = []
+
+    def send(self, frame):
+        super().send(frame)
+        if self.sent > len(self.times_s):
+            self.times_s.append(frame.time_s)
+
+
+def measure(images, method):
+    """Each datagram's latency in ms, and the share of one core."""
+    ours, theirs = multiprocessing.Pipe()
+    receiver = multiprocessing.get_context("spawn").Process(target=receive, args=(theirs,), daemon=True)
+    receiver.start()
+    address = ours.recv()
+    with Logged(f"{address[0]}:{address[1]}") as sender, listen(0) as listener:
+        session = Session(Tracker(method=method, max_heads=1, threads=1), Preferences(), sender)
+        session.tracker.warm_up()
+        with serving(session, listener):
+            time.sleep(0.5)
+            cpu_s, wall_s = time.process_time(), time.perf_counter()
+            session.run(Choice("camera"), Source(Feed("camera", camera(images), live=True, perishable=True)))
+            core = (time.process_time() - cpu_s) / (time.perf_counter() - wall_s)
+    with socket.socket(type=socket.SOCK_DGRAM) as last:
+        last.sendto(b"", address)
+    return 1000 * (np.array(ours.recv()) - sender.times_s), core
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("videos", nargs="*", type=Path, help="default: the demo's portrait")
+    parser.add_argument("--method")
+    arguments, passed = parser.parse_args(), True
+    print(f"{'video':20}datagrams  median ms  99% ms  worst ms  of one core")
+    for video in arguments.videos or [None]:
+        frames = demo_frames(150) if video is None else itertools.islice(open_source(video), 300)
+        latencies_ms, core = measure([image for _, image in frames], arguments.method)
+        median, late, worst = np.percentile(latencies_ms, (50, 99, 100))
+        name = "demo" if video is None else video.name
+        print(f"{name:20}{len(latencies_ms):9}{median:11.2f}{late:8.2f}{worst:10.2f}{core:13.1%}")
+        passed &= late <= MOST_MS and core < MOST_CORE
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

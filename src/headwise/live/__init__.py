@@ -1,0 +1,1 @@
+"""Head pose as it happens: the live page, and opentrack."""
