@@ -44,3 +44,18 @@ def cli(capfd):
         return Outcome(status, *capfd.readouterr())
 
     return invoke
+
+
+@pytest.fixture(scope="session")
+def pair_video(tmp_path_factory, portrait):
+    """Three seconds of two people, at ten frames a second."""
+    from study import write_pair
+
+    return write_pair(tmp_path_factory.mktemp("pair") / "pair.mp4", portrait)
+
+
+@pytest.fixture
+def workdir(tmp_path, monkeypatch):
+    """An empty working folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

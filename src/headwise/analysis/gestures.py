@@ -15,13 +15,15 @@ LEAST_RATE_HZ = 9.5
 """At a lower frame rate, a stroke can pass between two frames."""
 
 _HZ = 100
-_SMOOTHING_S = 0.035
-_MOVING_DEG_S = 10.0
-_LEAST_STROKE_DEG = 3.0
+_SMOOTHING_S = 0.04
+_MOVING_DEG_S = 7.0
+_LEAST_STROKE_DEG = 1.5
+_LEAST_TRAVEL_DEG = 7.0
 _LONGEST_STROKE_S = 0.65
-_LONGEST_PAUSE_S = 0.2
+_LONGEST_PAUSE_S = 0.25
 _MOST_UNEVEN = 3.0
-_DOMINANCE = 1.5
+_DOMINANCE = 1.2
+_SAME_BOUT_S = 0.4
 
 
 class _Kind(NamedTuple):
@@ -82,10 +84,16 @@ def find_gestures(stretch: Stretch) -> list[Gesture]:
     """In order of time. A bout of nodding is one nod, however many strokes it has."""
     found = []
     for kind in _KINDS:
+        bouts: list[list[_Stroke]] = []
         for bout in _bouts(_strokes(stretch.velocity_deg_s, kind)):
-            if len(bout) >= kind.least_strokes:
-                start_s, end_s = stretch.start_s + bout[0].start / _HZ, stretch.start_s + bout[-1].stop / _HZ
-                found.append(Gesture(kind.name, start_s, end_s, len(bout), max(abs(s.turn_deg) for s in bout)))
+            if len(bout) >= kind.least_strokes and sum(abs(s.turn_deg) for s in bout) >= _LEAST_TRAVEL_DEG:
+                if bouts and bout[0].start - bouts[-1][-1].stop <= _SAME_BOUT_S * _HZ:  # One stroke was unclear.
+                    bouts[-1] += bout
+                else:
+                    bouts.append(bout)
+        for bout in bouts:
+            start_s, end_s = stretch.start_s + bout[0].start / _HZ, stretch.start_s + bout[-1].stop / _HZ
+            found.append(Gesture(kind.name, start_s, end_s, len(bout), max(abs(s.turn_deg) for s in bout)))
     return sorted(found, key=lambda gesture: gesture.start_s)
 
 

@@ -61,6 +61,8 @@ function search(times, seconds) {
 const inView = ({ time }, margin) =>
   [Math.max(search(time, view[0]) - margin, 0), Math.min(search(time, view[1]) + margin, time.length)];
 
+const isInView = (event) => event.end_s >= view[0] && event.start_s <= view[1];
+
 /** Round values from low to high, at least `least` apart. */
 function ticks(low, high, least, steps) {
   const unit = 10 ** Math.floor(Math.log10(least));
@@ -122,7 +124,9 @@ function drawTrace(g, merged, colour, toY) {
     }
     for (const c of run.reverse()) band.lineTo(c.x, toY(c.floor));
   }
-  [g.fillStyle, g.strokeStyle, g.lineWidth] = [`${colour}26`, colour, 1.2];
+  // A line of one device pixel is drawn many times faster than a wider one.
+  const dense = merged.filter((c) => c.high > c.low).length > 100;
+  [g.fillStyle, g.strokeStyle, g.lineWidth] = [`${colour}26`, colour, dense ? 1 / devicePixelRatio : 1.4];
   g.fill(band);
   g.stroke(line);
 }
@@ -155,8 +159,12 @@ function drawStrip(g, person, top, width, toX) {
     const frame = Math.max(toX(view[0] + data.step) - LEFT, 1);
     for (let [i, stop] = inView(person, 1); i < stop; i++)
       if (!person.measured[i]) box(g, PREDICTED, toX(person.time[i]), top + 14, frame, 8);
-    for (const event of person.gestures)
-      write(g, event.kind === "nod" ? "▼" : "◆", toX((event.start_s + event.end_s) / 2), top + 7, "center", INK);
+    const events = person.gestures.filter(isInView);
+    for (const event of events) {
+      const [x, nod] = [toX((event.start_s + event.end_s) / 2), event.kind === "nod"];
+      if (events.length > width / 20) box(g, INK, x, top + (nod ? 2 : 8), 1, 5);
+      else write(g, nod ? "▼" : "◆", x, top + 7, "center", INK);
+    }
   });
 }
 
@@ -228,7 +236,7 @@ function pointingMap(person) {
 
 function listEvents() {
   const events = shown().flatMap((person) => person.gestures.map((event) => ({ ...event, name: person.name })))
-    .filter((event) => event.end_s >= view[0] && event.start_s <= view[1]).sort((a, b) => a.start_s - b.start_s);
+    .filter(isInView).sort((a, b) => a.start_s - b.start_s);
   $("events").replaceChildren(...events.slice(0, MOST_EVENTS).map((event) => {
     const button = element("button", clock(event.start_s, 1));
     button.onclick = () => {

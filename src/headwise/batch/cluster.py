@@ -36,7 +36,7 @@ def run_on_cluster(
             client.submit(_on_worker, task, video, pure=False, priority=-rank): video
             for rank, video in enumerate(videos)
         }
-        queue, again = dask.as_completed(futures), set()
+        queue, again = dask.as_completed(futures, loop=client.loop), set()
         for future in queue:
             video = futures.pop(future)
             try:

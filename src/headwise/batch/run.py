@@ -9,7 +9,8 @@ from pathlib import Path
 from headwise.analysis.summary import SUMMARY_COLUMNS
 from headwise.batch.planning import SUMMARY, Video
 from headwise.batch.task import Outcome, Task
-from headwise.files import claiming, naming
+from headwise.errors import HeadwiseError
+from headwise.files import claiming, holds_data, naming
 from headwise.jobs.tables import write_csv
 from headwise.results.rows import Column, Row, path_cell, text_cell
 
@@ -27,6 +28,7 @@ def run_batch(
     with naming(output, "cannot be made a folder"):
         output.mkdir(parents=True, exist_ok=True)
     with claiming(output / SUMMARY):
+        _refuse_anothers(output / SUMMARY)
         outcomes = {video: outcome for video in videos if (outcome := task.settled(video))}
         for outcome in outcomes.values():
             report(outcome)
@@ -43,6 +45,13 @@ def run_batch(
                 rows = [row for video in videos for row in _rows(video, outcomes.get(video), output)]
                 write_csv(output / SUMMARY, COLUMNS, rows)
     return list(outcomes.values())
+
+
+def _refuse_anothers(summary: Path) -> None:
+    if holds_data(summary):
+        with naming(summary), summary.open("rb") as file:
+            if not file.readline(1000).startswith(b"video,table,status,"):
+                raise HeadwiseError(f"{summary}: is not as a batch wrote it, so may be your own: move it first")
 
 
 def _bytes(video: Video) -> int:

@@ -187,6 +187,8 @@ def from_the_lens(table: PoseTable) -> tuple[Floats, Floats]:
         if zero := table.facts.get("zeros", {}).get(person):
             turn, origin = _zero_pose(zero)
             turns[rows], positions[rows] = turn @ turns[rows], positions[rows] @ turn.T + origin
+        elif "zero" in table.steps:  # A killed run had not yet recorded this one.
+            positions[rows] = np.nan
     if table.steps.get("pivot"):
         positions -= turns @ NECK_MM * head_scales(table)
     return turns, positions

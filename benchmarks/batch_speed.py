@@ -1,0 +1,58 @@
+"""Time ``headwise batch`` with one worker and with two, here and on Dask, and compare its tables with track's.
+
+    python benchmarks/batch_speed.py VIDEO [--copies 24] [--dask]
+
+Each time is the whole command's, start-up included, and the best of ``--repeats``.
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from cluster import dask_cluster
+
+
+def timed(*arguments: object) -> float:
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "headwise", *map(str, arguments)], check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("video", type=Path)
+    parser.add_argument("--copies", type=int, default=24)
+    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--dask", action="store_true")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        videos, out, alone = (Path(scratch, name) for name in ("videos", "out", "alone.csv"))
+        videos.mkdir()
+        for index in range(given.copies):
+            shutil.copy(given.video, videos / f"{index}{given.video.suffix}")
+        timed("track", given.video, "-o", alone)
+
+        def batch(*options: object) -> float:
+            seconds = timed("batch", videos, "-o", out, *options)
+            if any((out / f"{index}.csv").read_bytes() != alone.read_bytes() for index in range(given.copies)):
+                sys.exit("a table differs from track's")
+            shutil.rmtree(out)
+            return seconds
+
+        def best(workers: int) -> float:
+            if not given.dask:
+                return min(batch("--workers", workers) for _ in range(given.repeats))
+            with dask_cluster(Path(scratch), workers) as cluster:
+                return min(batch("--scheduler", cluster.address) for _ in range(given.repeats))
+
+        one, two = best(1), best(2)
+    print(f"one worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times as fast; every table equals track's")
+
+
+if __name__ == "__main__":
+    main()
