@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from headwise.arrays import Floats, Image
 from headwise.geometry.camera import Camera
-from headwise.heads import Frame, Head
+from headwise.heads import Box, Frame, Head
 from headwise.imaging.crop import Region
 
 
@@ -38,6 +38,13 @@ class Estimator(Protocol):
     def glance(self, image: Image, camera: Camera, region: Region) -> Sighting | None:
         """Measure one face with one look, at a region already known well, such as the last frame's."""
         ...
+
+
+@runtime_checkable
+class BoxEstimator(Protocol):
+    """An estimator whose answer hangs on the exact crop, and so must know a caller's box from a detector's region."""
+
+    def estimate_in_boxes(self, image: Image, camera: Camera, boxes: Sequence[Box]) -> list[Sighting | None]: ...
 
 
 class Follower(Protocol):

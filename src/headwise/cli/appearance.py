@@ -64,7 +64,8 @@ def untrained(
     methods: tuple[str, ...], choices: Mapping[str, tuple[Any, ...]]
 ) -> tuple[tuple[str, ...], dict[str, Recipe]]:
     """Split ``--method`` values into those that can run as they are, and the recipes of those that need training."""
-    ready, recipes = [], {}
+    ready: list[str] = []
+    recipes: dict[str, Recipe] = {}
     for text in methods:
         name = text.strip().lower()
         if name not in (*PRESETS, "appearance"):

@@ -33,12 +33,14 @@ class Described:
     """The faces ``found`` (n,) in a set, by their indices. The rest are by kind of feature, or have a row for each.
 
     ``shifted`` are the features at a displaced box. ``aims`` (n, 3, 3) turn a rotation that is relative to
-    the crop's line of sight into the frame of the set's labels. ``thumbnails`` are grey.
+    the crop's line of sight into the frame of the set's labels. ``regions`` (n, 3) are the x, y and size that
+    were cropped, in pixels. ``thumbnails`` are grey.
     """
 
     found: Ints
     samples: dict[str, Samples]
     shifted: dict[str, Floats]
+    regions: Floats
     aims: Floats
     thumbnails: Image
 
@@ -67,8 +69,6 @@ def describe(
             advance(done)
     finally:
         pool.shutdown(cancel_futures=True)
-    if not cutter.found.any():
-        raise HeadwiseError(f"no face was found in {labelled.name}: give its labels box columns, and add --given-boxes")
     found = np.flatnonzero(cutter.found)
 
     def kept(values: Floats) -> Floats:
@@ -83,7 +83,13 @@ def describe(
         for kind, own in cutter.own.items()
     }
     shifted = {kind: kept(values) for kind, values in cutter.shifted.items()}
-    return Described(found, samples, shifted, aims, cutter.thumbnails[found])
+    return Described(found, samples, shifted, cutter.regions[found], aims, cutter.thumbnails[found])
+
+
+def require_faces(labelled: LabelledSet, described: Described) -> None:
+    """Stop if the detector saw nobody, as in some thermal images."""
+    if not len(described.found):
+        raise HeadwiseError(f"no face was found in {labelled.name}: give its labels box columns, and add --given-boxes")
 
 
 class _Tools(threading.local):
@@ -105,6 +111,7 @@ class _Cutter:
             for wanted in (kinds, mirrored, kinds if shift else ())
         )
         self.found: Flags = np.zeros(count, bool)
+        self.regions = np.zeros((count, 3))
         self.aims = np.tile(np.eye(3), (count, 1, 1))
         self.thumbnails = np.zeros((count, THUMBNAIL_PX, THUMBNAIL_PX), np.uint8)
         self._shifts = shift * np.exp(1j * np.random.default_rng(0).uniform(0, 2 * np.pi, count))
@@ -134,6 +141,6 @@ class _Cutter:
                 moved = Region(region.x + step.real, region.y + step.imag, region.size)
                 self.shifted[kind][face] = describer([describer.crop(image, camera, moved)[0]])
         self.thumbnails[face] = cv2.resize(crop, (THUMBNAIL_PX,) * 2, interpolation=cv2.INTER_AREA)
-        self.found[face] = True
+        self.found[face], self.regions[face] = True, region[:3]
         if self._labelled.cameras is not None:
             self.aims[face] = view.camera_from_view

@@ -9,7 +9,7 @@ from headwise.detection.faces import FaceFinder, Found
 from headwise.geometry.camera import Camera
 from headwise.heads import Box
 from headwise.imaging.crop import Region
-from headwise.parts import Estimator, Sighting
+from headwise.parts import BoxEstimator, Estimator, Sighting
 
 
 class Measurer:
@@ -38,4 +38,6 @@ class Measurer:
         inside = (
             box for box in boxes if min(box.right, box.bottom, camera.width - box.left, camera.height - box.top) > 0
         )
+        if isinstance(self.estimator, BoxEstimator):
+            return [seen for seen in self.estimator.estimate_in_boxes(image, camera, list(inside)) if seen is not None]
         return self.at(image, camera, [self.finder.oriented(image, Region.of_box(box)) for box in inside])

@@ -57,14 +57,15 @@ def plot_embeddings(folder: Path, validation: CrossValidation) -> None:
     for label, trial in validation.trials.items():
         assert trial.places is not None
         places = np.pad(trial.places[some, :2], ((0, 0), (0, 1)))[:, :2]
+        x, y = places.T
         path = folder / f"embedding-{re.sub(r'[^a-z0-9.]+', '-', label)}.png"
         title = f"{label}: the first two dimensions. Outlined faces were held out."
         with panels(path, title, len(colourings) + 2, 2) as (*by_angle, by_person, thumbnails):
             style: dict[str, Any] = {"s": 12, "edgecolors": "black", "linewidths": 0.5 * held_out}
             for axes, (name, values) in zip(by_angle, colourings, strict=True):
-                axes.figure.colorbar(axes.scatter(*places.T, c=values, cmap="coolwarm", **style), ax=axes)
+                axes.figure.colorbar(axes.scatter(x, y, c=values, cmap="coolwarm", **style), ax=axes)
                 axes.set_title(name)
-            by_person.scatter(*places.T, c=people % 10, cmap="tab10", vmin=-0.5, vmax=9.5, **style)
+            by_person.scatter(x, y, c=people % 10, cmap="tab10", vmin=-0.5, vmax=9.5, **style)
             by_person.set_title("person")
             _thumbnails(thumbnails, places, validation.described.thumbnails[some])
 

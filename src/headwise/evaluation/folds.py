@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.model_selection import GroupKFold
 
 from headwise.arrays import Floats, Ints
-from headwise.datasets.described import Described
+from headwise.datasets.described import Described, require_faces
 from headwise.datasets.labelled import LabelledSet
 from headwise.errors import HeadwiseError
 from headwise.estimation.appearance.features import features_learned_from
@@ -47,6 +47,7 @@ class CrossValidation:
     """Splits by person. A set with fewer than two people is split by photo, with copies of one photo kept together."""
 
     def __init__(self, labelled: LabelledSet, described: Described, folds: int) -> None:
+        require_faces(labelled, described)
         self.labelled, self.described = labelled, described
         samples = next(iter(described.samples.values()))
         self.people, self.true_deg = samples.people, samples.angles_deg

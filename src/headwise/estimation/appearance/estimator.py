@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,17 +14,18 @@ from headwise.detection.faces import FaceFinder
 from headwise.errors import HeadwiseError
 from headwise.estimation.appearance.descriptors import glimpse
 from headwise.estimation.appearance.features import Describer
-from headwise.estimation.appearance.model_file import Model
+from headwise.estimation.appearance.model_file import BOX_FEATURES, Model
 from headwise.estimation.appearance.steps import run
 from headwise.geometry.camera import Camera
 from headwise.geometry.pose import Pose
 from headwise.geometry.rotations import from_angles
-from headwise.heads import Head
+from headwise.heads import Box, Head
 from headwise.imaging.crop import Region
 from headwise.parts import Sighting
 
+_BOX_DESCRIBER = Describer.of(BOX_FEATURES)
 _SEARCH = 3.0
-"""The side of the window in which a followed face is detected again, in its sizes."""
+"""The side of the window in which a known face is detected, in its sizes."""
 
 
 class AppearanceEstimator:
@@ -56,19 +58,41 @@ class AppearanceEstimator:
         return angles, min(max(float((self._model.examples @ glimpse(crop)).max()), 0.0), 1.0)
 
     def estimate(self, image: Image, camera: Camera, regions: Sequence[Region]) -> list[Sighting | None]:
-        """These methods cannot tell a face from anything else, so they take every region's word for it."""
-        return [self._measure(image, camera, region) for region in regions]
+        """Measure faces at a detector's regions. These methods cannot tell a face from anything else."""
+        return [self._measure(image, camera, self._as_trained(image, camera, region), region.box) for region in regions]
+
+    def estimate_in_boxes(self, image: Image, camera: Camera, boxes: Sequence[Box]) -> list[Sighting | None]:
+        """A model that learned from the detector's crops needs the detector's crop of the face in each box."""
+        regions: Sequence[Region | None] = [Region.of_box(box) for box in boxes]
+        if not self._model.given_boxes:
+            regions = [self._detected(image, Region.of_box(box), reach=0.5) for box in boxes]
+        return [self._measure(image, camera, region, box) for region, box in zip(regions, boxes, strict=True)]
 
     def glance(self, image: Image, camera: Camera, region: Region) -> Sighting | None:
-        """Nor can they tell where a face has moved to, so the detector finds it again."""
-        window = Region(region.x, region.y, _SEARCH * region.size)
-        faces = self._finder.scan(image, [(NEAR, window)], [], lenient=True)
-        if not faces:
-            return None
-        return self._measure(image, camera, min(faces, key=lambda face: np.hypot(face.x - region.x, face.y - region.y)))
+        """Nor can these methods tell where a face has moved to, so the detector finds it again."""
+        face = self._detected(image, region, reach=1.0)
+        return None if face is None else self.estimate(image, camera, [face])[0]
 
-    def _measure(self, image: Image, camera: Camera, region: Region) -> Sighting:
-        crop, view = self.describer.crop(image, camera, region)
-        angles, confidence = self.read(crop)
-        pose = Pose(view.camera_from_view @ from_angles(angles), None, self._known)
-        return Sighting(Head(pose, region.box, confidence), region._replace(roll_deg=0.0))
+    def _detected(self, image: Image, near: Region, reach: float) -> Region | None:
+        """The detector's nearest face, if it is within ``reach`` sizes."""
+        faces = self._finder.scan(image, [(NEAR, Region(near.x, near.y, _SEARCH * near.size))], [], lenient=True)
+        face = min(faces, key=lambda face: math.dist(face[:2], near[:2]), default=None)
+        return face if face is not None and math.dist(face[:2], near[:2]) < reach * near.size else None
+
+    def _as_trained(self, image: Image, camera: Camera, detected: Region) -> Region | None:
+        """The region that training would have cropped for a detected face."""
+        if not self._model.given_boxes:
+            return detected
+        if not self._model.to_box:
+            return None
+        crop, _ = _BOX_DESCRIBER.crop(image, camera, detected)
+        right, down, growth = run(self._model.to_box, _BOX_DESCRIBER([crop]))[0].tolist()
+        x, y, size, _ = detected
+        return Region(x + right * size, y + down * size, size * math.exp(growth))
+
+    def _measure(self, image: Image, camera: Camera, cropped: Region | None, box: Box) -> Sighting | None:
+        if cropped is None:
+            return None
+        angles, confidence = self.read(self.describer.crop(image, camera, cropped)[0])
+        pose = Pose(box.camera_from_sightline(camera) @ from_angles(angles), None, self._known)
+        return Sighting(Head(pose, box, confidence), Region.of_box(box))

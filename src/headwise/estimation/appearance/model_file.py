@@ -17,6 +17,7 @@ from headwise.files import naming, replacing, require_content
 
 FORMAT_VERSION = 1
 MOST_BYTES = 1 << 30
+BOX_FEATURES = "hog"
 _FORMAT = "headwise appearance model"
 
 
@@ -26,6 +27,9 @@ class Model:
 
     The angles are in degrees, relative to the line of sight. ``examples`` (m, d) are ``descriptors.glimpse``
     of some training crops. ``network`` holds the bytes of the network whose features are used, if any.
+
+    For a model that learned from ``given_boxes``, ``to_box`` maps the BOX_FEATURES of a detected face to its box:
+    the shift right and down in sizes, and the logarithm of the growth. It is empty if the detector saw too few.
     """
 
     method: str
@@ -34,6 +38,7 @@ class Model:
     known: list[bool]
     examples: Floats
     given_boxes: bool
+    to_box: list[Step]
     trained_on: list[str]
     licence: str
     network: Any = None
@@ -50,8 +55,8 @@ class Model:
         require_content(path)
         with naming(path), path.open("rb") as file:
             try:
-                with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                    if sum(entry.file_size for entry in archive.zip.infolist()) > MOST_BYTES:  # type: ignore[union-attr]
+                with zipfile.ZipFile(file) as listing, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                    if sum(entry.file_size for entry in listing.infolist()) > MOST_BYTES:
                         raise HeadwiseError(f"{path}: over the limit of {MOST_BYTES >> 20} MB for a model")
                     about = json.loads(archive["about"].tobytes())
                     if about["format"] == _FORMAT and about["format_version"] > FORMAT_VERSION:

@@ -30,7 +30,7 @@ _SUPERVISED: dict[str, Any] = {
     "metric": "pose",
     "shrinkage": 0.15,
     "placing": "grnn",
-    "dimensions": 30,
+    "dimensions": 20,
     "neighbours": 40,
     "voters": 10,
 }

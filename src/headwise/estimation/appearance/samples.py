@@ -14,7 +14,7 @@ from headwise.arrays import Floats, Ints
 LEAST_FACES = 20
 MOST_FACES = 50_000
 MOST_TO_MIRROR = 10_000
-"""A larger set gains little from mirror images, which would make its graph four times the work."""
+"""A larger set gains little from mirror images, which double the work and the memory."""
 
 
 @dataclass(frozen=True, eq=False)

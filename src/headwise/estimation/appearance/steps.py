@@ -56,7 +56,7 @@ class Standardised(Step):
     """Each row with zero mean and unit length. The squared error of two such rows is 2 less twice their correlation."""
 
     def __call__(self, rows: Floats) -> Floats:
-        centred = rows - rows.mean(axis=1, keepdims=True)
+        centred: Floats = rows - rows.mean(axis=1, keepdims=True)
         centred /= np.sqrt(np.einsum("nd,nd->n", centred, centred))[:, None] + 1e-9
         return centred
 
@@ -96,7 +96,7 @@ class Best(Step):
     values: Floats
 
     def __call__(self, rows: Floats) -> Floats:
-        return self.values[rows.argmax(axis=1)]
+        return np.asarray(self.values[rows.argmax(axis=1)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,7 +177,7 @@ class RadialBasis(Remembering):
     offset: Floats
 
     def answer(self, rows: Floats, squared: Floats) -> Floats:
-        return np.exp(-self.gamma * squared) @ self.weights + self.offset
+        return np.asarray(np.exp(-self.gamma * squared) @ self.weights + self.offset)
 
 
 @dataclass(frozen=True, eq=False)

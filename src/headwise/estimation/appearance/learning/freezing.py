@@ -51,7 +51,8 @@ def freeze(fitted: Any) -> list[Step]:
         case MLPRegressor():
             rectifier = Clipped(np.zeros(1), np.full(1, np.inf))
             layers = zip(fitted.coefs_, fitted.intercepts_, strict=True)
-            return [step for layer in layers for step in (Affine(*layer), rectifier)][:-1]
+            steps: list[Step] = [step for layer in layers for step in (Affine(*layer), rectifier)]
+            return steps[:-1]
         case LinearDiscriminantAnalysis():
             sides = np.array([-1.0, 1.0]) if len(fitted.classes_) == 2 else 1.0  # Two classes share one score.
             return [Affine(fitted.coef_.T * sides, fitted.intercept_ * sides)]

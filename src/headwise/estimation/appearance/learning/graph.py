@@ -12,6 +12,7 @@ from headwise.arrays import Floats, Ints
 from headwise.estimation.appearance.steps import Remembering, barycentric_weights, smallest
 
 _ROWS_AT_ONCE = 512
+_BIASED_REACH = 0.1
 _MOST_WITHIN_RADIUS = 3
 """Times the number of neighbours: it bounds the memory of a graph within a radius."""
 
@@ -35,12 +36,14 @@ class Graph:
         With ``radius``, join those within that many times the median distance to the last of them instead.
         With poses ``bias_by`` (n, k), a distance is multiplied by (p + p0) / (most - p + p0) for a pose gap p.
         The published bias has no p0, so that equal labels make cliques of zero length that nothing joins.
+        For the same reason, biased neighbours are taken evenly from the nearest tenth of all rows.
         """
         distances = _Distances(rows, bias_by)
         count = min(count, len(rows) - 1)
-        ends, lengths = distances.nearest(
-            count if radius is None else _MOST_WITHIN_RADIUS * count, np.arange(len(rows))
-        )
+        stride = 1 if bias_by is None else max(1, round(_BIASED_REACH * len(rows) / count))
+        most = count if radius is None else _MOST_WITHIN_RADIUS * count
+        ends, lengths = distances.nearest(most * stride, np.arange(len(rows)))
+        ends, lengths = ends[:, ::stride], lengths[:, ::stride]
         if radius is not None:
             lengths[lengths > radius * np.median(lengths[:, count - 1])] = np.inf
         graph = cls(ends, lengths)

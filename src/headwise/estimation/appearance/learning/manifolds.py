@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.linalg import LinearOperator, eigsh, splu
+from scipy.sparse.linalg import LinearOperator, eigsh
 from scipy.spatial.distance import cdist
 
 from headwise.arrays import Floats, Ints
@@ -19,8 +19,9 @@ from headwise.estimation.appearance.learning.discriminants import alike, covaria
 from headwise.estimation.appearance.learning.graph import Graph, pose_scale_deg
 from headwise.estimation.appearance.steps import Step
 
+MOST_IN_A_GRAPH = 4000
+"""Further rows are placed among these: by their poses under supervision, and else by their looks."""
 _MOST_FOR_ALL_EIGENVECTORS = 400
-_MOST_FOR_DENSE_FACTORS = 5000
 _SNFDA_SURPLUS = 2
 """SNFDA chooses from an embedding with this many times its own dimensions."""
 
@@ -55,8 +56,29 @@ class Manifold(Transformer):
     def learn(self, rows: Floats, angles: Floats, people: Ints) -> list[Step]:
         if self.supervision and not angles.size:
             raise ValueError("supervision needs the angles")
-        biased = "distances" in self.supervision
-        graph = Graph.nearest(rows, self.neighbours, self.radius, angles if biased else None)
+        anchors = spread_sample(len(rows), MOST_IN_A_GRAPH)
+        embedded = self._embed(rows[anchors], angles[anchors])
+        places = embedded = np.asarray(embedded / (embedded.std() + 1e-12), np.float32)
+        if len(anchors) < len(rows):
+            known = np.asarray(angles, np.float32) if self.supervision else rows
+            places = placing.barycentric(known[anchors], embedded, self.neighbours)(known).astype(np.float32)
+            places[anchors] = embedded
+        self.embedding_ = places
+        match self.placing:
+            case "linear":
+                return [placing.linear(rows, places)]
+            case "geodesic":
+                # This graph is never biased: a new face has no pose to bias its distances with.
+                graph = Graph.nearest(rows[anchors], self.neighbours, self.radius)
+                return placing.geodesic(rows[anchors], embedded, graph, self.neighbours)
+            case "barycentric":
+                return [placing.barycentric(rows, places, self.neighbours)]
+            case "grnn":
+                return [placing.grnn(rows, places, angles, people)]
+        raise ValueError(f"unknown placing {self.placing!r}")
+
+    def _embed(self, rows: Floats, angles: Floats) -> Floats:
+        graph = Graph.nearest(rows, self.neighbours, self.radius, angles if "distances" in self.supervision else None)
         snfda = "snfda" in self.supervision
         dimensions = max(1, min(self.dimensions * (_SNFDA_SURPLUS if snfda else 1), len(rows) - 2))
         if self.kind == "isomap":
@@ -66,21 +88,7 @@ class Manifold(Transformer):
             places = discriminant(rows, within, covariance(rows), dimensions, self.shrinkage)(rows)
         else:
             places = _least_costly(self._cost(graph, rows, angles), dimensions, normalised=self.kind == "laplacian")
-        if snfda:
-            places = local_fisher(places, angles, self.dimensions, self.shrinkage)(places)
-        self.embedding_ = places = np.asarray(places / (places.std() + 1e-12), np.float32)
-        match self.placing:
-            case "linear":
-                return [placing.linear(rows, places)]
-            case "geodesic":
-                # A new face has no pose to bias its distances with.
-                plain = Graph.nearest(rows, self.neighbours, self.radius) if biased else graph
-                return placing.geodesic(rows, places, plain, self.neighbours)
-            case "barycentric":
-                return [placing.barycentric(rows, places, self.neighbours)]
-            case "grnn":
-                return [placing.grnn(rows, places, angles, people)]
-        raise ValueError(f"unknown placing {self.placing!r}")
+        return local_fisher(places, angles, self.dimensions, self.shrinkage)(places) if snfda else places
 
     def _stretch(self, graph: Graph, angles: Floats) -> Floats | float:
         """How much less each edge counts for the gap between its poses."""
@@ -138,11 +146,10 @@ def _least_costly(cost: sparse.csr_array, dimensions: int, normalised: bool) -> 
 
 
 def _inverse(matrix: sparse.csr_array) -> LinearOperator:
-    if matrix.shape[0] <= _MOST_FOR_DENSE_FACTORS:  # A small graph's factors fill in, and dense ones are quicker.
-        lower = np.asfortranarray(linalg.cholesky(matrix.toarray(), lower=True, overwrite_a=True, check_finite=False))
-        solve = linalg.blas.dtrsv
-        return LinearOperator(
-            matrix.shape, lambda b: solve(lower, solve(lower, b, lower=1), lower=1, trans=1), dtype=float
-        )
-    factors = splu(sparse.csc_array(matrix), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
-    return LinearOperator(matrix.shape, factors.solve, dtype=float)
+    """A neighbour graph's sparse factors fill in, so dense ones are quicker."""
+    lower = linalg.cholesky(matrix.toarray(order="F"), lower=True, overwrite_a=True, check_finite=False)
+
+    def solve(vector: Floats) -> Floats:
+        return np.asarray(linalg.blas.dtrsv(lower, linalg.blas.dtrsv(lower, vector, lower=1), lower=1, trans=1))
+
+    return LinearOperator(matrix.shape, solve, dtype=float)
