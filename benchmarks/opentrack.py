@@ -50,6 +50,20 @@ def camera(images):
         yield time.perf_counter(), image
 
 
+class Timed(Tracker):
+    """Notes the processor time of each update, which tells a slow method from a busy machine."""
+
+    def __init__(self, method):
+        super().__init__(method=method, max_heads=1, threads=1)
+        self.costs_ms = []
+
+    def update(self, image, time_s):
+        start_s = time.thread_time()
+        heads = super().update(image, time_s)
+        self.costs_ms.append(1000 * (time.thread_time() - start_s))
+        return heads
+
+
 class Logged(Opentrack):
     def __init__(self, address):
         super().__init__(address, live=True, report=print)
@@ -62,13 +76,13 @@ class Logged(Opentrack):
 
 
 def measure(images, method):
-    """Each datagram's latency in ms, and the share of one core."""
+    """Each datagram's latency in ms, the share of one core, and each update's processor time in ms."""
     ours, theirs = multiprocessing.Pipe()
     receiver = multiprocessing.get_context("spawn").Process(target=receive, args=(theirs,), daemon=True)
     receiver.start()
     address = ours.recv()
     with Logged(f"{address[0]}:{address[1]}") as sender, listen(0) as listener:
-        session = Session(Tracker(method=method, max_heads=1, threads=1), Preferences(), sender)
+        session = Session(Timed(method), Preferences(), sender)
         session.tracker.warm_up()
         with serving(session, listener):
             time.sleep(0.5)
@@ -77,7 +91,7 @@ def measure(images, method):
             core = (time.process_time() - cpu_s) / (time.perf_counter() - wall_s)
     with socket.socket(type=socket.SOCK_DGRAM) as last:
         last.sendto(b"", address)
-    return 1000 * (np.array(ours.recv()) - sender.times_s), core
+    return 1000 * (np.array(ours.recv()) - sender.times_s), core, session.tracker.costs_ms
 
 
 def main():
@@ -85,13 +99,14 @@ def main():
     parser.add_argument("videos", nargs="*", type=Path, help="default: the demo's portrait")
     parser.add_argument("--method")
     arguments, passed = parser.parse_args(), True
-    print(f"{'video':20}datagrams  median ms  99% ms  worst ms  of one core")
+    print(f"{'video':20}datagrams  median ms  99% ms  worst ms  of one core  tracker's own ms: median, 99%")
     for video in arguments.videos or [None]:
         frames = demo_frames(150) if video is None else itertools.islice(open_source(video), 300)
-        latencies_ms, core = measure([image for _, image in frames], arguments.method)
+        latencies_ms, core, costs_ms = measure([image for _, image in frames], arguments.method)
         median, late, worst = np.percentile(latencies_ms, (50, 99, 100))
         name = "demo" if video is None else video.name
-        print(f"{name:20}{len(latencies_ms):9}{median:11.2f}{late:8.2f}{worst:10.2f}{core:13.1%}")
+        own = f"{np.median(costs_ms):26.2f}{np.percentile(costs_ms, 99):6.2f}"
+        print(f"{name:20}{len(latencies_ms):9}{median:11.2f}{late:8.2f}{worst:10.2f}{core:13.1%}{own}")
         passed &= late <= MOST_MS and core < MOST_CORE
     return 0 if passed else 1
 

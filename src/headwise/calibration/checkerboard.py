@@ -16,7 +16,7 @@ from headwise.geometry.camera import Camera
 from headwise.geometry.pose import Pose
 
 _SEARCH_SIDE = 1000
-"""Larger pictures are searched at this size first, which is quicker and finds blurred boards more often."""
+"""Larger pictures are searched at this size, which is quicker and finds blurred boards more often."""
 
 
 @dataclass(frozen=True)
@@ -53,13 +53,14 @@ class Board:
     def points_mm(self) -> Floats:
         """The inner corners (n, 3), row by row."""
         y, x = np.mgrid[: self.rows, : self.columns].reshape(2, -1)
-        return self.square_mm * np.stack([x - (self.columns - 1) / 2, y - (self.rows - 1) / 2, 0 * x], axis=1)
+        points: Floats = np.stack([x - (self.columns - 1) / 2, y - (self.rows - 1) / 2, 0 * x], axis=1)
+        return self.square_mm * points
 
 
 def find_corners(image: Image, board: Board) -> Floats | None:
     """The pixels (n, 2) of ``board.points_mm`` in an RGB picture, or None unless the whole board shows."""
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    small, scale = _shrunk(grey)
+    small, scale = shrunk(grey)
     flags = cv2.CALIB_CB_ADAPTIVE_THRESH | cv2.CALIB_CB_NORMALIZE_IMAGE | cv2.CALIB_CB_FAST_CHECK
     size = board.columns, board.rows
     found, corners = cv2.findChessboardCorners(small, size, flags=flags)
@@ -72,8 +73,8 @@ def find_corners(image: Image, board: Board) -> Floats | None:
 
 
 def guess_board(image: Image) -> Board | None:
-    """The largest grid of corners in a picture, with its longer side first."""
-    small, _ = _shrunk(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
+    """A grid of corners in a picture, with its longer side first. It may be a row over, or a part of the board."""
+    small, _ = shrunk(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
     flags = cv2.CALIB_CB_LARGER | cv2.CALIB_CB_EXHAUSTIVE
     found, _, grid = cv2.findChessboardCornersSBWithMeta(small, (3, 3), flags)
     return Board(max(grid.shape), min(grid.shape)) if found and max(grid.shape) <= 50 else None
@@ -90,9 +91,10 @@ def board_pose(corners: Floats, board: Board, camera: Camera) -> Pose:
     return Pose(aim @ rotations.exp(turn), aim @ np.asarray(shift, float).ravel())
 
 
-def _shrunk(grey: Image) -> tuple[Image, float]:
-    scale = min(1.0, _SEARCH_SIDE / max(grey.shape))
-    return cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), scale
+def shrunk(image: Image) -> tuple[Image, float]:
+    """The picture at the size that is searched, and its scale."""
+    scale = min(1.0, _SEARCH_SIDE / max(image.shape))
+    return cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), scale
 
 
 def _refined(grey: Image, grid: Floats) -> Floats:
