@@ -48,6 +48,11 @@ def test_gestures_are_found_in_rendered_video(cli):
     assert report(cli, "p.csv")[1] == [("nod", 1), ("shake", 3)]
 
 
+def test_a_head_that_is_carried_along_makes_no_gesture(cli):
+    walking = [pose(at=(600 * min(t, 2), 0, 2000)) @ each for t, each in zip(TIMES_S, conversation(), strict=True)]
+    assert report(cli, write_poses("p.csv", walking))[1] == [("shake", 3)]
+
+
 def test_only_measured_rows_count(cli):
     frames = [[head(pose() @ each, 0, "predicted" if n < 60 else "measured")] for n, each in enumerate(conversation())]
     (summary,), events = report(cli, write_poses("p.csv", frames[:240] + [None] * 120))

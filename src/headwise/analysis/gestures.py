@@ -24,17 +24,21 @@ _LONGEST_PAUSE_S = 0.25
 _MOST_UNEVEN = 3.0
 _DOMINANCE = 1.2
 _SAME_BOUT_S = 0.4
+_MOST_SHIFT_MM = 100.0
+_SHIFT_MM_PER_DEG = 2.5
+"""How far a turn about the neck itself moves the eyes."""
 
 
 class _Kind(NamedTuple):
     name: str
     axis: int
     least_strokes: int
+    least_amplitude_deg: float
     most_stroke_deg: float
 
 
-# Aside and back is a glance, so a shake takes a third stroke.
-_KINDS = _Kind("nod", 1, 2, 40.0), _Kind("shake", 0, 3, 60.0)
+# Aside and back is a glance, so a shake takes a third stroke. A talking jaw reads as a small nod, so a nod is larger.
+_KINDS = _Kind("nod", 1, 2, 3.0, 40.0), _Kind("shake", 0, 3, 2.5, 60.0)
 
 
 class Gesture(NamedTuple):
@@ -86,7 +90,12 @@ def find_gestures(stretch: Stretch) -> list[Gesture]:
     for kind in _KINDS:
         bouts: list[list[_Stroke]] = []
         for bout in _bouts(_strokes(stretch.velocity_deg_s, kind)):
-            if len(bout) >= kind.least_strokes and sum(abs(s.turn_deg) for s in bout) >= _LEAST_TRAVEL_DEG:
+            sizes = [abs(stroke.turn_deg) for stroke in bout]
+            if (
+                len(bout) >= kind.least_strokes
+                and max(sizes) >= kind.least_amplitude_deg
+                and sum(sizes) >= _LEAST_TRAVEL_DEG
+            ):
                 if bouts and bout[0].start - bouts[-1][-1].stop <= _SAME_BOUT_S * _HZ:  # One stroke was unclear.
                     bouts[-1] += bout
                 else:
@@ -95,6 +104,18 @@ def find_gestures(stretch: Stretch) -> list[Gesture]:
             start_s, end_s = stretch.start_s + bout[0].start / _HZ, stretch.start_s + bout[-1].stop / _HZ
             found.append(Gesture(kind.name, start_s, end_s, len(bout), max(abs(s.turn_deg) for s in bout)))
     return sorted(found, key=lambda gesture: gesture.start_s)
+
+
+def stays_in_place(gesture: Gesture, times_s: Floats, positions_mm: Floats) -> bool:
+    """False for a head that is carried along, as in a jump. Positions (n, 3) are from the lens, or NaN."""
+    during = positions_mm[slice(*np.searchsorted(times_s, (gesture.start_s, gesture.end_s)))]
+    if not len(during):
+        return True
+    with np.errstate(invalid="ignore"):
+        distances = np.linalg.norm(during, axis=1, keepdims=True)
+        # Across the line of sight only, since depth is far less steady.
+        shift_mm = np.linalg.norm(np.ptp(during / distances, axis=0)) * distances.mean()
+    return not shift_mm > _MOST_SHIFT_MM + _SHIFT_MM_PER_DEG * gesture.amplitude_deg
 
 
 def _runs(flags: Flags) -> list[list[int]]:
@@ -111,6 +132,7 @@ def _strokes(velocity_deg_s: Floats, kind: _Kind) -> list[_Stroke]:
     size, across = np.abs(turned[:, kind.axis]), np.abs(np.delete(turned, kind.axis, axis=1)).max(axis=1)
     good = (size >= _LEAST_STROKE_DEG) & (size <= kind.most_stroke_deg) & (size >= _DOMINANCE * across)
     good &= runs[:, 1] - runs[:, 0] <= _LONGEST_STROKE_S * _HZ
+    good &= (runs[:, 0] > 0) & (runs[:, 1] < len(along))  # One that a gap cuts has no known length.
     return [
         _Stroke(a, b, turn) for (a, b), turn in zip(runs[good].tolist(), turned[good, kind.axis].tolist(), strict=True)
     ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headwise.analysis.gestures import LEAST_RATE_HZ, Gesture, find_gestures, stretches
+from headwise.analysis.gestures import LEAST_RATE_HZ, Gesture, find_gestures, stays_in_place, stretches
 from headwise.arrays import Floats, Ints
 from headwise.geometry import rotations
 from headwise.results.poses import ANGLES, PoseTable
@@ -67,7 +67,8 @@ def summarise(table: PoseTable, facing_deg: float = FACING_DEG) -> list[Person]:
     steps_s = np.diff(times_s)
     usual_s = float(np.median(steps_s)) if len(steps_s) else 0.0
     lasts_s = np.append(np.where(steps_s > max(0.25, 2.5 * usual_s), usual_s, steps_s), usual_s)
-    durations_s, off_lens_deg = lasts_s[np.searchsorted(frames, table["frame"])], _off_lens_deg(table)
+    turns, positions = from_the_lens(table)
+    durations_s, off_lens_deg = lasts_s[np.searchsorted(frames, table["frame"])], _off_lens_deg(table, turns, positions)
     people = []
     for name, rows in (table.people or {"": np.arange(0)}).items():
         measured = rows[table.measured[rows]]
@@ -84,7 +85,8 @@ def summarise(table: PoseTable, facing_deg: float = FACING_DEG) -> list[Person]:
             speeds = np.linalg.norm(np.concatenate([stretch.velocity_deg_s for stretch in moving]), axis=1)
             figures |= {"speed_mean_deg_s": float(speeds.mean()), "speed_p95_deg_s": float(np.percentile(speeds, 95))}
             if measured_s and usual_s * LEAST_RATE_HZ <= 1:
-                gestures = [gesture for stretch in moving for gesture in find_gestures(stretch)]
+                path = table["time_s"][measured], positions[measured]
+                gestures = [each for part in moving for each in find_gestures(part) if stays_in_place(each, *path)]
                 for kind in ("nod", "shake"):
                     figures[f"{kind}s"] = sum(gesture.kind == kind for gesture in gestures)
                     figures[f"{kind}s_per_min"] = 60 * figures[f"{kind}s"] / measured_s
@@ -103,9 +105,8 @@ def _spread(angles_deg: Floats) -> dict[str, float]:
     return figures
 
 
-def _off_lens_deg(table: PoseTable) -> Floats:
+def _off_lens_deg(table: PoseTable, turns: Floats, positions: Floats) -> Floats:
     """The angle (rows,) from where the nose points to the lens. NaN where the lens's direction is unknown."""
-    turns, positions = from_the_lens(table)
     if table.facts.get("relative_to") == "sightline":
         sightlines = np.array([[0.0, 0.0, 1.0]])
     else:

@@ -14,7 +14,8 @@ from headwise.batch.planning import Video
 from headwise.errors import HeadwiseError
 from headwise.files import holds_data, naming
 from headwise.jobs.tracking import table_writer, track_to_files
-from headwise.media.sources import open_source
+from headwise.media.sources import Source
+from headwise.media.video import open_file
 from headwise.options import Options
 from headwise.results.reading import read_poses
 from headwise.results.rows import Row
@@ -72,7 +73,8 @@ class Task:
 
     def _track(self, video: Video) -> list[Row]:
         before = _size_and_time(video.source)  # A file that is still being copied must not pass for done.
-        with open_source(video.source, threads=self._settings["threads"]) as source:
+        threads = self._settings["threads"]
+        with Source(open_file(video.source, threads), ahead=threads > 1) as source:
             with naming(video.table.parent, "cannot be made a folder"):
                 video.table.parent.mkdir(parents=True, exist_ok=True)
             track_to_files(source, video.table, overlay=video.overlay, **self._settings)

@@ -45,10 +45,11 @@ class Source:
     """Gives ``(time_s, rgb)`` once through, every frame at the first one's size.
 
     If the input breaks off, every frame before the break is given, and then a HeadwiseError is raised.
-    ``frame_count`` is what the input declares, or None.
+    ``frame_count`` is what the input declares, or None. Without ``ahead``, the caller's own thread
+    decodes, which costs less where every core is busy anyway.
     """
 
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: Feed, ahead: bool = True) -> None:
         self.name, self.live, self.frame_count = feed.name, feed.live, feed.frame_count
         self.files, self.assumed_fps = feed.files, feed.assumed_fps
         self.nominal_fps = feed.nominal_fps or feed.assumed_fps
@@ -56,15 +57,18 @@ class Source:
         self._ready: queue.Queue[Timed | Exception | None] = queue.Queue(1 if feed.perishable else _FRAMES_AHEAD)
         self._closed = self._interrupted = False
         self._thread = threading.Thread(target=self._decode, name="headwise-decode", daemon=True)
-        self._thread.start()
+        self._ahead = ahead
+        if ahead:
+            self._thread.start()
 
     def __iter__(self) -> Iterator[Timed]:
         with self:
+            frames = self._fitted()
             while not self._closed:
                 if self._interrupted:
                     raise InterruptedRunError(f"{self.name}: interrupted")
                 try:
-                    item = self._ready.get(timeout=_POLL_S)
+                    item = self._ready.get(timeout=_POLL_S) if self._ahead else next(frames, None)
                 except queue.Empty:
                     continue
                 if item is None:
@@ -86,7 +90,10 @@ class Source:
         self._closed = True
         with suppress(queue.Empty):
             self._ready.get_nowait()
-        self._thread.join(timeout=2)  # A stalled stream may hold the thread until its own timeout.
+        if self._ahead:
+            self._thread.join(timeout=2)  # A stalled stream may hold the thread until its own timeout.
+        else:
+            self._feed.frames.close()
 
     def __enter__(self) -> Self:
         return self
@@ -94,13 +101,17 @@ class Source:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _decode(self) -> None:
+    def _fitted(self) -> Iterator[Timed]:
         size = None
+        for time_s, image in self._feed.frames:
+            size = size or (image.shape[1], image.shape[0])
+            yield time_s, fit_into(image, *size)
+
+    def _decode(self) -> None:
         try:
-            with closing(self._feed.frames) as frames:
-                for time_s, image in frames:
-                    size = size or (image.shape[1], image.shape[0])
-                    if not self._offer((time_s, fit_into(image, *size))):
+            with closing(self._feed.frames):
+                for item in self._fitted():
+                    if not self._offer(item):
                         return
         except Exception as error:
             self._offer(error)

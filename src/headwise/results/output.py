@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from headwise.results.sidecar import sidecar_of
 from headwise.results.writer import TableWriter
 
 _ROWS_AT_ONCE = 5000
+_GATHER_S = 0.025
+"""Converting one frame's rows costs as much as tracking it, so frames that come faster than a camera's are gathered."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ class RunWriter:
         self._table = TableWriter(output, self._columns, facts)
         self.facts = self._table.facts
         self._waiting: list[Row] = []
+        self._due_s = 0.0
         self._tracked: TableWriter | None = None
         if output is not None and reference.needs_every_row:
             self._tracked = TableWriter(output.with_name(output.name + ".tracked.csv"), self._columns)
@@ -97,7 +101,10 @@ class RunWriter:
                 self._tracked.facts |= self.facts
                 self._tracked.write(rows)
         elif self._reference.steps or self._layout.name != "headwise":
-            self._write(rows)
+            self._waiting += rows
+            if (now_s := time.monotonic()) >= self._due_s:
+                self._due_s = now_s + _GATHER_S
+                self._flush()
         else:
             self._table.write(rows)
 
@@ -108,13 +115,14 @@ class RunWriter:
         """The error that stopped the run, now also saying where its rows are."""
         return (self._tracked if self._tracked and not self._table.rows else self._table).explain(error)
 
-    def _write(self, rows: Sequence[Row]) -> None:
+    def _flush(self) -> None:
+        rows, self._waiting = self._waiting, []
         self._layout.write(self._table, self._reference.apply(PoseTable.from_rows(self._columns, rows, self.facts)))
 
     def _write_waiting(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self._waiting:
             with suppress(*(() if error is None else (HeadwiseError,))):  # The first failure is the one to tell.
-                self._write(self._waiting)
+                self._flush()
 
     def _drop_tracked(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if error is None and self._tracked and self._tracked.kept_at and not self.facts.get("without_zero"):
