@@ -36,7 +36,7 @@ class Preferences:
                 for index, mode in saved["modes"].items()
             }
             return cls(int(saved["camera"]), modes)
-        except (ValueError, KeyError, TypeError, AttributeError, HeadwiseError):
+        except (ValueError, OverflowError, KeyError, TypeError, AttributeError, HeadwiseError):
             raise HeadwiseError(f"{path}: the remembered choices cannot be read; delete the file") from None
 
     def remember(self, camera: int, mode: Mode) -> None:

@@ -138,7 +138,8 @@ class Session:
             if self.recording is None:
                 if output is None and not self.playing:
                     raise HeadwiseError("nothing is playing, so there is nothing to record")
-                facts = {**self.tracker.provenance, "relative_to": "camera", "causal": True}
+                facts = {"relative_to": "camera", "causal": True, "max_heads": self.tracker.max_heads}
+                facts |= self.tracker.provenance
                 self.recording = Recording(output or unused_name(self._recordings), facts, video, inputs)
                 self.notice = ""
 
@@ -208,7 +209,7 @@ class Session:
             self.frame = frame
             self.changed.notify_all()
             if self.recording is not None:
-                self.recording.table.facts["source"] = source.name
+                self.recording.table.facts |= {"source": source.name, "assumed_fps": source.assumed_fps}
                 try:
                     self.recording.add(frame)
                 except HeadwiseError as error:  # A full disk ends the recording, and not the game.
