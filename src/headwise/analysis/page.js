@@ -10,6 +10,7 @@ const PANELS = [
 const [LEFT, RIGHT, STRIP, SPACE, MOST_EVENTS] = [84, 8, 30, 12, 200];
 
 function unpack(text, Kind) {
+  if (Uint8Array.fromBase64) return new Kind(Uint8Array.fromBase64(text).buffer);
   const binary = atob(text), bytes = new Uint8Array(binary.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
   return new Kind(bytes.buffer);
@@ -103,10 +104,13 @@ function columns(person, key, toX) {
     const x = toX(person.time[i]), error = (sd && sd[i]) || 0;
     if (last === null || Math.floor(x) !== Math.floor(last.x)) {
       const linked = person.joined[i] && person.measured[i - 1] && !(sd && Math.abs(value - values[i - 1]) > 180);
-      merged.push((last = { x, first: value, low: value, high: value, floor: value, ceiling: value, linked }));
+      merged.push((last = { x, first: value, last: value, low: value, high: value, floor: value, ceiling: value, linked }));
     }
-    [last.last, last.low, last.high] = [value, Math.min(last.low, value), Math.max(last.high, value)];
-    [last.floor, last.ceiling] = [Math.min(last.floor, value - error), Math.max(last.ceiling, value + error)];
+    last.last = value;
+    last.low = Math.min(last.low, value);
+    last.high = Math.max(last.high, value);
+    last.floor = Math.min(last.floor, value - error);
+    last.ceiling = Math.max(last.ceiling, value + error);
   }
   return merged;
 }
@@ -210,7 +214,7 @@ function drawTraces() {
 function pointingMap(person) {
   const [side, edge, cells] = [240, 40, 48], canvas = element("canvas"), g = pen(canvas, side + edge + 12, side + 60);
   const { yaw_deg: yaw, pitch_deg: pitch } = person.values, counts = new Uint32Array(cells * cells);
-  const widest = yaw.reduce((most, each, i) => Math.max(most, Math.abs(each) || 0, Math.abs(pitch[i]) || 0), 0);
+  const widest = person.widest ??= yaw.reduce((most, each, i) => Math.max(most, Math.abs(each) || 0, Math.abs(pitch[i]) || 0), 0);
   const reach = [30, 60, 90, 120].find((each) => each > widest) ?? 180;
   const place = (degrees) => (reach - degrees) / (2 * reach), cell = (d) => Math.min(Math.floor(place(d) * cells), cells - 1);
   for (let [i, stop] = inView(person, 0); i < stop; i++) if (person.measured[i]) counts[cell(pitch[i]) * cells + cell(yaw[i])]++;
