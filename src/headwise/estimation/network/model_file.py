@@ -52,12 +52,14 @@ class ModelCard:
 class NetworkFile:
     """A loaded model of one kind. Loading runs no code from the file."""
 
-    def __init__(self, path: Path, kind: str) -> None:
-        require_content(path)
-        with naming(path):
-            if path.stat().st_size > MOST_BYTES:
-                raise HeadwiseError(f"{path}: over the limit of {MOST_BYTES >> 20} MB for a model")
-            content = path.read_bytes()
+    def __init__(self, path: Path, kind: str, content: bytes | None = None) -> None:
+        """``content`` stands in for the file's, for a network that is held inside another model."""
+        if content is None:
+            require_content(path)
+            with naming(path):
+                if path.stat().st_size > MOST_BYTES:
+                    raise HeadwiseError(f"{path}: over the limit of {MOST_BYTES >> 20} MB for a model")
+                content = path.read_bytes()
         try:
             self._session = onnx_session(content)
         except Exception as error:  # ONNX Runtime's errors have no base of their own.

@@ -1,0 +1,78 @@
+"""Time and memory of the appearance methods: ``HEADWISE_DATA=... python benchmarks/appearance.py [METHOD...]``.
+
+Training is the whole command on Pointing'04 with given boxes. The large set repeats its photos with
+displaced boxes and labels. Estimating is on one thread, from the crop to the angles and the confidence.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from headwise import Box, Camera
+from headwise.datasets.reading import read_set
+from headwise.estimation.appearance.estimator import AppearanceEstimator
+from headwise.estimation.appearance.presets import PRESETS
+from headwise.imaging.crop import Region
+from headwise.media.photos import read_photo
+
+LARGE = 20_000
+ON_THE_LARGE_SET = ("metric-manifold", "biased")
+
+
+def train(method, data, model):
+    """Seconds on the clock and on the processor, and peak resident gigabytes."""
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "headwise", "train", method, data, "--given-boxes", "-o", model]
+    _, status, usage = os.wait4(subprocess.Popen(command, stderr=subprocess.DEVNULL).pid, 0)
+    if status:
+        sys.exit(f"this failed: {' '.join(map(str, command))}")
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6
+
+
+def estimate_ms(method, model, labelled):
+    estimator, crops = AppearanceEstimator(method, model), []
+    for file, box in zip(labelled.files, labelled.boxes, strict=True):
+        image = read_photo(file)
+        crops.append(estimator.describer.crop(image, Camera.guess(*image.shape[1::-1]), Region.of_box(Box(*box)))[0])
+    with threadpool_limits(1):
+        start = time.process_time()
+        for crop in crops:
+            estimator.read(crop)
+        return 1000 * (time.process_time() - start) / len(crops)
+
+
+def write_large_set(labelled, folder):
+    rng = np.random.default_rng(0)
+    (folder / "photos").symlink_to(labelled.files[0].parents[1])
+    lines = ["file,person,yaw_deg,pitch_deg,box_left,box_top,box_right,box_bottom"]
+    for face in np.arange(LARGE) % len(labelled):
+        numbers = np.r_[labelled.angles_deg[face, :2], labelled.boxes[face]] + rng.normal(0, 3, 6)
+        file = Path("photos", *labelled.files[face].parts[-2:])
+        lines.append(f"{file},{labelled.people[face]}," + ",".join(f"{number:.2f}" for number in numbers))
+    (folder / "labels.csv").write_text("\n".join(lines))
+
+
+def main(methods):
+    data = Path(os.environ["HEADWISE_DATA"]).resolve() / "pointing04"
+    labelled = read_set(data)
+    cv2.setNumThreads(1)
+    print("| method | faces | training s | processor s | GB | ms a face |\n| --- | --- | --- | --- | --- | --- |")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_large_set(labelled, folder)
+        runs = [(method, data, len(labelled)) for method in methods]
+        for method, source, faces in runs + [(each, folder, LARGE) for each in ON_THE_LARGE_SET if each in methods]:
+            seconds, processor, memory = train(method, source, folder / "model")
+            ms = estimate_ms(method, folder / "model", labelled.sample(200))
+            print(f"| {method} | {faces:,} | {seconds:.1f} | {processor:.1f} | {memory:.2f} | {ms:.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or list(PRESETS))
