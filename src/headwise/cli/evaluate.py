@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from headwise.cli import appearance, options
+from headwise.cli import appearance, options, worn
 from headwise.cli.terminal import progress
 
 methods_option = click.option(
@@ -31,6 +31,14 @@ def make_folder(folder: Path | None) -> None:
             folder.mkdir(parents=True, exist_ok=True)
 
 
+def _with_model(methods: tuple[str, ...], model: Path | None) -> tuple[str, ...]:
+    if model is None:
+        return methods
+    if len(methods) > 1 or "=" in methods[0]:
+        raise click.UsageError("--model is for a single method: write --method NAME=MODEL for each")
+    return (f"{methods[0]}={model}",)
+
+
 @click.command("evaluate")
 @click.argument("dataset", type=options.PATH)
 @methods_option
@@ -48,6 +56,7 @@ def make_folder(folder: Path | None) -> None:
 @most_option
 @click.option("--causal", is_flag=True, help="Clips: never look ahead.")
 @click.option("--folds", type=click.IntRange(2), default=5, metavar="N", help="Of a cross-validation. [default: 5]")
+@worn.worn_options
 @appearance.stage_options(multiple=True)
 @folder_option
 def command(
@@ -68,7 +77,7 @@ def command(
     """Score methods against true poses, in photos or videos.
 
     DATASET is a labels.csv or its folder, AFLW2000, 300W-LP, BIWI, Pointing'04, Boston University's
-    videos, or videos with a table of poses beside each.
+    videos, or videos with a table of poses beside each. With --board or --truth, it is one video.
 
     An appearance method without a model is cross-validated, and `--method appearance` names them all. The
     options of `headwise train pca` from --features on change their stages; repeat one to compare its values.
@@ -81,16 +90,20 @@ def command(
 
     if face_width and predictions:
         raise click.UsageError("--face-width cannot shrink the faces behind --predictions")
+    given = {name: stages.pop(name) for name in worn.NAMES}
+    if any(value is not None for value in given.values()):
+        if predictions or given_boxes or face_width or most or any(stages.values()):
+            raise click.UsageError("--board and --truth take --method, --model, --camera, --convention and --causal")
+        worn.evaluate_worn(
+            dataset, _with_model(methods or (DEFAULT_FOR_VIDEO,), model), convention, causal, output, given
+        )
+        return
     data = read_photos_or_clips(dataset, convention)
     if isinstance(data, ClipSet) and (given_boxes or face_width or most):
         raise click.UsageError(f"--given-boxes, --face-width and --most are for photos, and {dataset} holds videos")
     if not methods and (model or not predictions):
         methods = (DEFAULT_FOR_VIDEO if isinstance(data, ClipSet) else DEFAULT_FOR_PHOTOS,)
-    if model is not None:
-        if len(methods) > 1 or "=" in methods[0]:
-            raise click.UsageError("--model is for a single method: write --method NAME=MODEL for each")
-        methods = (f"{methods[0]}={model}",)
-    methods, recipes = appearance.untrained(methods, stages)
+    methods, recipes = appearance.untrained(_with_model(methods, model), stages)
     if recipes and (isinstance(data, ClipSet) or face_width):
         raise click.UsageError("cross-validation is for photos at their own size: write --method NAME=MODEL")
     entrants = method_entrants(methods)

@@ -28,7 +28,7 @@ def photo_answers(labelled: LabelledSet, entrant: TableEntrant) -> Answers:
     needed = [
         name for name, column in zip(ANGLE_COLUMNS, labelled.angles_deg.T, strict=True) if not np.isnan(column).all()
     ]
-    rotations, boxes = _rotations(table, entrant.convention, needed), table.boxes()
+    rotations, boxes = table_rotations(table, entrant.convention, needed), table.boxes()
     faces = faces_by_photo(labelled)
     photos = match_photos(table, list(faces))
     if not any(photos):
@@ -64,7 +64,7 @@ def clip_poses(clip: Clip, entrant: TableEntrant, only_clip: bool) -> Reported:
         time_column, id_column = "timestamp", "face_id"
     else:
         rotations, positions = (
-            _rotations(table, entrant.convention, list(ANGLE_COLUMNS)),
+            table_rotations(table, entrant.convention, list(ANGLE_COLUMNS)),
             table.together(*POSITION_COLUMNS),
         )
         time_column, id_column = "time_s", "track_id"
@@ -78,7 +78,7 @@ def clip_poses(clip: Clip, entrant: TableEntrant, only_clip: bool) -> Reported:
     )
 
 
-def _rotations(table: Table, convention: str, needed: list[str]) -> Floats:
+def table_rotations(table: Table, convention: str, needed: list[str]) -> Floats:
     """Rotations (rows, 3, 3), NaN in a row without one. An angle that is not ``needed`` may be left out."""
     if "qw" in table:
         return quaternion_rotations(table)
