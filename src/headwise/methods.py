@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from headwise.errors import HeadwiseError
 from headwise.estimation.appearance.presets import PRESETS
+from headwise.flexible_methods import flexible_methods
 
 if TYPE_CHECKING:
     from headwise.parts import Estimator, Follower, Refiner
@@ -30,7 +31,8 @@ class Method:
     ``estimator`` takes the user's model file, or None, and is called once for each thread.
     ``follower`` is called once for each head, with that thread's estimator. ``refiner`` is called
     once for each run that may look ahead. ``model`` is the shipped file that a user's replaces, and
-    ``other_models`` are the other files whose hashes belong in a run's record.
+    ``other_models`` are the other files whose hashes belong in a run's record. A method for
+    ``whole_files`` does its work in its refiner, and is refused wherever that cannot run.
     """
 
     name: str
@@ -42,6 +44,7 @@ class Method:
     refiner: Callable[[], Refiner] | None = None
     model: Path | None = None
     other_models: tuple[Path, ...] = ()
+    whole_files: bool = False
 
 
 _HEAD_MODEL = _MODELS / "landmarks.npz"
@@ -91,6 +94,7 @@ METHODS: dict[str, Method] = {
             model=_HEAD_MODEL,
             other_models=(_FACE_MESH,),
         ),
+        *flexible_methods(Method),
         *map(_appearance, PRESETS),
     )
 }

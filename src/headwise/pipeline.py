@@ -192,10 +192,17 @@ def track(
     opened = open_source(source, threads=threads)  # First, so that it decodes while the models load.
     try:
         tracker = Tracker(camera, method=method, model=model, fov_deg=fov_deg, max_heads=max_heads, threads=threads)
+        if causal or opened.live:
+            refuse_whole_file_method(tracker.method)
     except BaseException:
         opened.close()
         raise
     return Run(opened, tracker, selection, causal, sightline, keep_images)
+
+
+def refuse_whole_file_method(method: Method) -> None:
+    if method.whole_files:
+        raise HeadwiseError(f"{method.name} needs a whole video file: it cannot run on photos, live or causally")
 
 
 class PhotoEstimator:
@@ -213,6 +220,7 @@ class PhotoEstimator:
         threads: int | None = None,
     ) -> None:
         self._options = Options(camera, method or methods.DEFAULT_FOR_PHOTOS, model, fov_deg, max_heads, threads)
+        refuse_whole_file_method(self._options.method)
         self._sightline = wants_sightline(relative_to)
         self._local = threading.local()
         self._measurer()  # A bad model file is the run's error, not each photo's.

@@ -31,6 +31,7 @@ COMMANDS = [
     "study",
     "synthesize",
     "train",
+    "aam",
 ]
 
 
@@ -81,6 +82,7 @@ def main() -> None:
         ["evaluate"],
         ["frontal"],
         ["study"],
+        ["aam"],
     ):
         hush_libraries()
         # These use only tiny matrices, and starting a pool of BLAS threads delays the first pose.

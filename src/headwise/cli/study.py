@@ -26,18 +26,20 @@ def landmarks(ict_model: Path, trials: int, seed: int, output: Path | None) -> N
 
     ICT_MODEL is the morphable head that `headwise synthesize` uses.
     """
+    from headwise.evaluation import geometric_study as geometric
     from headwise.evaluation import landmark_study as study
     from headwise.evaluation.reporting import write_json
     from headwise.synthesis.morphable import MorphableHead
 
     heads = study.Trials.of_model(MorphableHead.load(ict_model), trials, seed)
     make_folder(output)
-    with progress(study.SETTINGS, "settings") as advance:
-        figures = study.run(heads, advance)
-    click.echo(study.report(figures))
+    with progress(study.SETTINGS + geometric.SETTINGS, "settings") as advance:
+        figures = study.run(heads, advance) | {"geometric": geometric.run(heads, advance)}
+    click.echo(f"{study.report(figures)}\n\n{geometric.report(figures['geometric'])}")
     if output is not None:
         write_json(output / "landmarks.json", figures | {"seed": seed})
         study.plot(output / "landmarks.png", figures)
+        geometric.plot(output / "geometric.png", figures["geometric"])
 
 
 @command.command("resolution")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from headwise.cli import aam
 from headwise.cli.appearance import add_train_commands
 from headwise.cli.options import PATH, F
 from headwise.cli.terminal import count, progress, say
@@ -25,6 +26,8 @@ def command() -> None:
 
 
 add_train_commands(command)
+command.add_command(aam.train)
+command.add_command(aam.anatomy)
 
 
 def _network_options(function: F) -> F:

@@ -1,0 +1,92 @@
+"""The flexible models' and geometric methods' figures, on the data in HEADWISE_DATA.
+
+    python benchmarks/flexible.py speed | points | installed | own [--clip natural]
+
+speed      training on all of IMM, and tracking at the paper's size on one core
+points     point error on IMM, with each fifth of its people left out in turn
+installed  every method with the shipped model, on one clip
+own        aam-posit with a model trained on that clip
+"""
+
+import argparse
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from headwise import Camera, Tracker
+from headwise.flexible_methods import flexible_methods
+from headwise.media.sources import open_source
+from headwise.methods import Method
+from headwise.pipeline import PhotoEstimator
+from headwise.training.flexible.landmark_files import landmark_files, read_marked
+
+
+def headwise(*arguments: object) -> float:
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "headwise", *map(str, arguments)], check=True)
+    return time.perf_counter() - start
+
+
+def speed(data: Path, video: Path, model: Path) -> None:
+    seconds = headwise("train", "aam-posit", data / "imm", "-o", model)
+    peak_mb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    print(f"training on IMM: {seconds:.1f} s, {peak_mb:.0f} MB")
+    camera = Camera.load(video.with_suffix(".json"))
+    headwise("train", "aam-posit", video, "--camera", camera.file, "--pixels", 48000, "-o", model)
+    frames = [(time_s, cv2.resize(image, (1024, 768))) for time_s, image in open_source(video)]
+    tracker = Tracker(camera, method="aam-posit", model=model, max_heads=1, threads=1)
+    tracker.warm_up()
+    with threadpool_limits(1):
+        start = time.perf_counter()
+        found = sum(len(tracker.update(image, time_s)) for time_s, image in frames)
+        seconds = time.perf_counter() - start
+    print(f"tracking 48,000 pixels at 1024x768: {len(frames) / seconds:.0f} frames a second, {found} with a head")
+
+
+def points(data: Path, video: Path, model: Path) -> None:
+    marked, errors = read_marked(landmark_files(data / "imm")), {"aam-posit": [], "aam-2d3d": [], "asm": []}
+    for fold in range(5):
+        people = [person for person in range(1, 31) if (person - 1) // 6 != fold]
+        headwise("train", "aam-posit", data / "imm", "--people", ",".join(map(str, people)), "-o", model)
+        photos = [photo.read() for photo in marked if int(photo.file.name[:2]) not in people]
+        for method, each in errors.items():
+            estimator = PhotoEstimator(method=method, model=model, max_heads=1)
+            for image, truth in photos:
+                heads = estimator(image)
+                each.append(np.linalg.norm(heads[0].landmarks - truth, axis=1).mean() if heads else np.nan)
+    for method, each in errors.items():
+        by_fold = np.nanmean(np.reshape(each, (5, -1)), axis=1).round(1)
+        print(f"{method}: {np.nanmean(each):.2f} px, by fold {by_fold}, {np.isnan(each).sum()} of {len(each)} failed")
+
+
+def installed(data: Path, video: Path, model: Path) -> None:
+    for suffix in ".mp4", ".csv", ".json":
+        model.with_name(video.stem + suffix).symlink_to(video.with_suffix(suffix))
+    headwise("evaluate", model.parent, *(f"--method={method.name}" for method in flexible_methods(Method)))
+
+
+def own(data: Path, video: Path, model: Path) -> None:
+    camera, truth = video.with_suffix(".json"), model.with_name("truth.csv")
+    headwise("train", "aam-posit", video, "--camera", camera, "-o", model)
+    rows = np.loadtxt(video.with_suffix(".csv"), delimiter=",", skiprows=1)
+    header = "time_s,qx,qy,qz,qw,x_mm,y_mm,z_mm"
+    np.savetxt(truth, np.c_[rows[:, 0] / 30, rows[:, 3:]], delimiter=",", header=header, comments="")
+    headwise("evaluate", video, "--truth", truth, "--offset", 0, "--camera", camera, f"--method=aam-posit={model}")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (speed, points, installed, own)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--clip", default="natural")
+    given, folder = parser.parse_args(), Path(os.environ["HEADWISE_DATA"]).resolve()
+    with tempfile.TemporaryDirectory() as scratch:
+        parts[given.part](folder, folder / "clips" / f"{given.clip}.mp4", Path(scratch, "model.npz"))

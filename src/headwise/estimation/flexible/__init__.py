@@ -1,0 +1,1 @@
+"""Flexible models: shape and appearance, fitted to a face."""

@@ -1,0 +1,1 @@
+"""Pose from the arrangement of a few facial features."""
