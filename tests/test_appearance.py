@@ -127,6 +127,22 @@ def test_only_the_labelled_angle_is_reported(labelled, unseen, train, cli, tmp_p
     cli("estimate", tmp_path / "photo.png", "--method", "pca", "--model", model, "-o", tmp_path / "poses.jsonl")
     record = json.loads((tmp_path / "poses.jsonl").read_text())
     assert [record[key] is None for key in ("yaw_deg", "pitch_deg", "roll_deg", "qw")] == [True, False, True, True]
+    assert "gives no yaw_deg" in cli("evaluate", labelled, "--method", f"pca={model}").err
+
+
+def test_roll_is_learned_from_two_sets_and_gives_a_quaternion(cli, tmp_path):
+    relief, rng = Relief(), np.random.default_rng(0)
+    for name in "ab":
+        lines = ["file,yaw_deg,pitch_deg,roll_deg"]
+        for index, (yaw, pitch, roll) in enumerate(rng.uniform(-15, 15, (18, 3))):
+            photo = relief.render(Pose.from_angles(yaw, pitch, roll, (0, -35, 560)), CAMERA)
+            write_photo(tmp_path / name / f"{index}.png", photo)
+            lines.append(f"{index}.png,{yaw},{pitch},{roll}")
+        (tmp_path / name / "labels.csv").write_text("\n".join(lines))
+    assert cli("train", "pca", tmp_path / "a", tmp_path / "b", "-o", tmp_path / "model").status == 0
+    truth = Pose.from_angles(8, -6, 10, (0, -35, 560))
+    (head,) = headwise.estimate(relief.render(truth, CAMERA), method="pca", model=tmp_path / "model", camera=CAMERA)
+    assert Pose.from_quaternion(head.pose.quaternion).angle_to_deg(truth) < 4
 
 
 def test_tracking_follows_a_moving_head_and_lets_it_go(train, render, cli, tmp_path):

@@ -29,6 +29,8 @@ def compare_on_photos(
     advance: Callable[[int], None] = lambda faces: None,
 ) -> tuple[dict[str, Any], dict[str, PhotoErrors]]:
     """The figures, as they are written to JSON, and each entrant's error on each face."""
+    for method in methods:
+        method.require_angles(not math.isnan(angle) for angle in labelled.angles_deg[0])
     chosen = labelled.sample_indices(most or len(labelled))
     # Tables come first, since a bad one should not wait for the methods. Their rows name photos of the whole set.
     read = [predictions.photo_answers(labelled, table) for table in tables]
@@ -64,6 +66,8 @@ def compare_on_clips(
     advance: Callable[[int], None] = lambda runs: None,
 ) -> tuple[dict[str, Any], dict[str, dict[str, ClipScore]]]:
     """The figures, as they are written to JSON, and each entrant's score on each clip."""
+    for method in methods:
+        method.require_angles((True, True, True))
     for clip in clips.clips:
         if not any((truth.visible >= LEAST_VISIBLE).any() for truth in clip.people):
             raise HeadwiseError(f"{clip.video} has no frame to score: visible is under {LEAST_VISIBLE} in all")

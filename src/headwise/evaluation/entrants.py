@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from headwise.datasets.labelled import ANGLE_COLUMNS
 from headwise.errors import HeadwiseError
 from headwise.methods import Method, find_method
 
@@ -18,14 +19,24 @@ class MethodEntrant:
     method: Method
     model: Path | None
     trained_on: tuple[str, ...]
+    known: tuple[bool, ...] = (True, True, True)
 
     @classmethod
     def parse(cls, text: str) -> MethodEntrant:
         """From ``NAME`` or ``NAME=MODEL``. The model is loaded, so that a bad one stops a long run before it starts."""
         name, _, file = text.partition("=")
         method, model = find_method(name), Path(file).expanduser() if file else None
-        trained_on = tuple(getattr(method.estimator(model), "trained_on", ()))
-        return cls(method.name if model is None else f"{method.name}={model.name}", method, model, trained_on)
+        estimator = method.estimator(model)
+        trained_on, known = tuple(getattr(estimator, "trained_on", ())), getattr(estimator, "known", cls.known)
+        return cls(method.name if model is None else f"{method.name}={model.name}", method, model, trained_on, known)
+
+    def require_angles(self, scored: Iterable[bool]) -> None:
+        """Stop if the model lacks one of yaw, pitch and roll that is scored: its stand-in is no answer."""
+        for name, is_scored, is_known in zip(ANGLE_COLUMNS, scored, self.known, strict=True):
+            if is_scored and not is_known:
+                raise HeadwiseError(
+                    f"{self.label} gives no {name}, which this set scores: use photos labelled without it"
+                )
 
     def has_seen(self, *set_names: str) -> bool:
         return not {name.casefold() for name in set_names}.isdisjoint(name.casefold() for name in self.trained_on)

@@ -44,7 +44,7 @@ class AppearanceEstimator:
         try:
             self.describer = Describer.of(model.recipe["features"], model.network)
             yaw, pitch, roll = model.known
-            self._known = yaw, pitch, roll
+            self.known = yaw, pitch, roll
             angles, _ = self.read(np.zeros((self.describer.side,) * 2, np.uint8))
             if not np.isfinite(angles).all():
                 raise ValueError(angles)
@@ -54,7 +54,7 @@ class AppearanceEstimator:
     def read(self, crop: Image) -> tuple[Floats, float]:
         """Yaw, pitch and roll (3,) in a crop, with zero standing in for one that is not known; and the confidence."""
         angles = np.zeros(3)
-        angles[list(self._known)] = run(self._model.steps, self.describer([crop]))[0]
+        angles[list(self.known)] = run(self._model.steps, self.describer([crop]))[0]
         return angles, min(max(float((self._model.examples @ glimpse(crop)).max()), 0.0), 1.0)
 
     def estimate(self, image: Image, camera: Camera, regions: Sequence[Region]) -> list[Sighting | None]:
@@ -94,5 +94,5 @@ class AppearanceEstimator:
         if cropped is None:
             return None
         angles, confidence = self.read(self.describer.crop(image, camera, cropped)[0])
-        pose = Pose(box.camera_from_sightline(camera) @ from_angles(angles), None, self._known)
+        pose = Pose(box.camera_from_sightline(camera) @ from_angles(angles), None, self.known)
         return Sighting(Head(pose, box, confidence), Region.of_box(box))

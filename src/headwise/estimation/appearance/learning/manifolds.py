@@ -137,7 +137,7 @@ def _least_costly(cost: sparse.csr_array, dimensions: int, normalised: bool) -> 
     if size <= max(_MOST_FOR_ALL_EIGENVECTORS, 3 * dimensions):
         values, vectors = linalg.eigh(cost.toarray(), subset_by_index=(0, dimensions))
     elif normalised:
-        # ARPACK never finds an eigenvalue of zero, so the spectrum is moved off it.
+        # ARPACK can miss an eigenvalue of zero, so the spectrum is moved off it.
         moved = cost + sparse.eye_array(size)
         values, vectors = eigsh(moved, dimensions + 1, which="SA", v0=start, ncv=3 * dimensions + 20, tol=1e-6)
     else:
