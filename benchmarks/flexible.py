@@ -21,8 +21,9 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from headwise import Camera, Tracker
+from headwise import Camera, Tracker, track
 from headwise.flexible_methods import flexible_methods
+from headwise.geometry.rotations import from_quaternion, to_angles
 from headwise.media.sources import open_source
 from headwise.methods import Method
 from headwise.pipeline import PhotoEstimator
@@ -74,12 +75,15 @@ def installed(data: Path, video: Path, model: Path) -> None:
 
 
 def own(data: Path, video: Path, model: Path) -> None:
-    camera, truth = video.with_suffix(".json"), model.with_name("truth.csv")
+    camera = video.with_suffix(".json")
     headwise("train", "aam-posit", video, "--camera", camera, "-o", model)
-    rows = np.loadtxt(video.with_suffix(".csv"), delimiter=",", skiprows=1)
-    header = "time_s,qx,qy,qz,qw,x_mm,y_mm,z_mm"
-    np.savetxt(truth, np.c_[rows[:, 0] / 30, rows[:, 3:]], delimiter=",", header=header, comments="")
-    headwise("evaluate", video, "--truth", truth, "--offset", 0, "--camera", camera, f"--method=aam-posit={model}")
+    poses = {f.index: f.heads[0].pose for f in track(video, camera=camera, method="aam-posit", model=model) if f.heads}
+    truth = np.loadtxt(video.with_suffix(".csv"), delimiter=",", skiprows=1)[list(poses)]
+    angles = [pose.angles_deg() for pose in poses.values()] - to_angles(from_quaternion(truth[:, 3:7]))
+    distances = np.linalg.norm([pose.position_mm for pose in poses.values()], axis=1)
+    yaw, pitch, roll = angles.std(axis=0)
+    print(f"{len(poses)} frames; sd of the error: roll {roll:.2f}, pitch {pitch:.2f}, yaw {yaw:.2f} degrees, ", end="")
+    print(f"distance {np.std(distances - np.linalg.norm(truth[:, 7:], axis=1)):.1f} mm")
 
 
 if __name__ == "__main__":

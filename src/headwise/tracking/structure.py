@@ -20,7 +20,7 @@ from headwise.geometry.structure import fit_deformable
 from headwise.heads import Frame, Head
 
 _MOST_VIEWS = 200
-_SLACK_MM = 2.0
+_SLACK_MM = 0.5
 
 
 class StructureRefiner:
