@@ -87,6 +87,8 @@ def main() -> None:
         hush_libraries()
         # These use only tiny matrices, and starting a pool of BLAS threads delays the first pose.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    elif sys.argv[1:3] == ["train", "aam-posit"]:
+        hush_libraries()
     # Pillow remarks on odd files without naming them. Those that cannot be read get a line of ours.
     warnings.filterwarnings("ignore", module="PIL")
     logging.getLogger("PIL").setLevel(logging.CRITICAL)

@@ -43,7 +43,7 @@ def variants(
         if random.random() < _SHARE_TURNED:
             face = _turned(face, points_mm @ turns[index].T, rotations.from_angles(random.normal(0, _TURN_SD_DEG)))
         if random.random() < _SHARE_MOVED:
-            face = _before(face, clutter(examples[random.integers(len(examples))].grey, random), random)
+            face = _before(face, clutter(examples[int(random.integers(len(examples)))].grey, random), random)
         made.append(face._replace(grey=_relit(face.grey, noise[random.integers(SIDE) :][:SIDE], random)))
     return made
 
@@ -88,6 +88,6 @@ def _before(face: Variant, background: Image, random: np.random.Generator) -> Va
 def _relit(grey: Image, noise: Floats, random: np.random.Generator) -> Image:
     patches = np.exp(random.normal(0, 0.25, (5, 5))).astype(np.float32)
     curve = (200 * np.linspace(0, 1, 256) ** math.exp(random.normal(0, 0.3))).astype(np.float32)
-    lit: Image = cv2.LUT(grey, curve) * cv2.resize(patches, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
-    lit = cv2.convertScaleAbs(lit + random.uniform(0, 3) * noise)
-    return cv2.GaussianBlur(lit, (0, 0), random.uniform(0.5, 1.6)) if random.random() < 0.4 else lit
+    lit = cv2.LUT(grey, curve) * cv2.resize(patches, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
+    seen: Image = cv2.convertScaleAbs(lit + random.uniform(0, 3) * noise)
+    return cv2.GaussianBlur(seen, (0, 0), random.uniform(0.5, 1.6)) if random.random() < 0.4 else seen
