@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,22 +13,26 @@ import cv2
 import numpy as np
 
 from headwise.arrays import Floats, Image, Ints
+from headwise.detection.faces import same_face
 from headwise.errors import HeadwiseError
 from headwise.estimation.flexible.schemes import MESH, MESH_POINTS, Scheme
 from headwise.estimation.flexible.search import search_crop
 from headwise.estimation.sighting import Sight
 from headwise.geometry.camera import Camera
-from headwise.heads import Box, Head
+from headwise.heads import Box, Frame, Head
 from headwise.imaging.crop import Region, View
 from headwise.media.archives import PhotoFile, photo_files
 from headwise.media.photos import PHOTO_SUFFIXES
+from headwise.media.sources import open_source
 from headwise.pipeline import PhotoEstimator, track
 from headwise.training.flexible.landmark_files import landmark_files, read_marked
+from headwise.training.flexible.steadying import steadied
 
 FEWEST_FACES = 10
 _LEAST_CONFIDENCE = 0.9
 _MOST_TURN_DEG = 55.0
 """Face Mesh's points are unsure past this."""
+_MOST_DISAGREEMENT_DEG = 25.0
 _COLOUR_MARGIN = 1.4
 
 Item = TypeVar("Item")
@@ -144,14 +149,29 @@ def _model_labelled(data: Sequence[Path], selection: Selection) -> Iterator[tupl
 
 
 def _in_video(video: Path, selection: Selection, most: int) -> Iterator[tuple[Image, Floats]]:
-    camera, fov_deg = selection.camera, selection.fov_deg
-    with track(video, camera=camera, fov_deg=fov_deg, method="landmarks", max_heads=1, keep_images=True) as run:
-        stride = -(-(run.source.frame_count or most) // most)
-        for frame in run:
-            if frame.index >= most * stride:
-                break
-            if frame.index % stride == 0 and frame.image is not None:
-                yield from ((frame.image, pixels) for pixels in _usable(frame.heads, frame.camera))
+    """Face Mesh's points, turned to agree with the default tracker, which sees rotation far better."""
+    runs = (
+        list(track(video, camera=selection.camera, fov_deg=selection.fov_deg, method=method, max_heads=1))
+        for method in ("landmarks", None)
+    )
+    people: dict[int | None, list[tuple[Frame, Sight, Floats]]] = defaultdict(list)
+    for frame, tracked in zip(*runs, strict=True):
+        for pixels in _usable(frame.heads, frame.camera):
+            marked = frame.heads[0]
+            for head in tracked.heads:
+                same = same_face(Region.of_box(head.box), Region.of_box(marked.box))
+                if same and head.status == "measured" and head.pose.angle_to_deg(marked.pose) < _MOST_DISAGREEMENT_DEG:
+                    sight = Sight.of(pixels, frame.camera)
+                    people[head.track_id].append((frame, sight, sight.camera_from_sight.T @ head.pose.rotation))
+    labels = {}
+    for views in people.values():
+        frames, sights, turns = zip(*views, strict=True)
+        planes = steadied(np.array([sight.plane for sight in sights]), np.array(turns))
+        for frame, sight, plane in zip(frames, sights, planes, strict=True):
+            rays = np.c_[plane * sight.further, np.ones(len(plane))] @ sight.camera_from_sight.T
+            labels[frame.index] = frame.camera.project(rays)
+    chosen = set(_spread(sorted(labels), most))
+    yield from ((image, labels[index]) for index, (_, image) in enumerate(open_source(video)) if index in chosen)
 
 
 def _in_photos(photos: list[PhotoFile], selection: Selection, most: int) -> Iterator[tuple[Image, Floats]]:
