@@ -1,0 +1,1 @@
+"""The parts of the classic model-based trackers, which ``survey_methods`` combines."""

@@ -1,0 +1,53 @@
+"""The classic trackers. Each takes the estimator that starts it, and gives one head's follower."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from headwise.parts import Estimator
+from headwise.tracking.surface import average_head
+from headwise.tracking.survey import shapes
+from headwise.tracking.survey.follower import ModelFollower
+from headwise.tracking.survey.intensity import CoarseToFine, Patches, PatchesAndSift
+from headwise.tracking.survey.points import CellCorners, SiftPoints
+from headwise.tracking.survey.texture import TextureMap
+from headwise.tracking.survey.views import Views
+
+ON_DRIFT = Views(Patches, drift_deg=0.25)
+
+
+def cylinder(_: Estimator) -> ModelFollower:
+    return ModelFollower(shapes.cylinder(), CoarseToFine, ON_DRIFT)
+
+
+def plane(_: Estimator) -> ModelFollower:
+    return ModelFollower(shapes.plane(), CoarseToFine, replace(ON_DRIFT, spacing_deg=20), predict=True)
+
+
+def mesh(_: Estimator) -> ModelFollower:
+    return ModelFollower(average_head(), CoarseToFine, replace(ON_DRIFT, spacing_deg=7, joint=True))
+
+
+def texture_map(_: Estimator) -> ModelFollower:
+    return ModelFollower(shapes.cylinder(66), views=Views(TextureMap), predict=True)
+
+
+def cells(_: Estimator) -> ModelFollower:
+    return ModelFollower(shapes.generic_head(), CellCorners, Views(CellCorners, drift_deg=0.25))
+
+
+def sift_templates(_: Estimator) -> ModelFollower:
+    return ModelFollower(average_head(), SiftPoints, Views(SiftPoints, rivals=3, joint=True), kalman=True)
+
+
+def intensity_features(_: Estimator) -> ModelFollower:
+    return ModelFollower(average_head(), PatchesAndSift, Views(PatchesAndSift, spacing_deg=7, joint=True))
+
+
+def kalman_prediction(_: Estimator) -> ModelFollower:
+    return ModelFollower(shapes.cylinder(), CoarseToFine, ON_DRIFT, predict=True)
+
+
+def gavam(static: Estimator) -> ModelFollower:
+    keyframes = Views(Patches, joint=True)
+    return ModelFollower(shapes.cylinder(), CoarseToFine, keyframes, kalman=True, predict=True, static=static)
