@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,8 @@ import numpy as np
 from headwise.arrays import Floats, Ints
 from headwise.datasets.clips import Clip
 from headwise.evaluation.entrants import MethodEntrant
-from headwise.pipeline import track
+from headwise.heads import Frame
+from headwise.pipeline import Tracker, track
 
 _REACH_MM = 120.0
 """A pose further than this to the side of every true head belongs to none."""
@@ -34,6 +36,7 @@ class Reported:
     boxes: Floats
     ms_per_frame: float = float("nan")
     provenance: dict[str, Any] | None = None
+    restarts: float = float("nan")
 
 
 def run_method(clip: Clip, entrant: MethodEntrant, *, causal: bool) -> Reported:
@@ -45,6 +48,11 @@ def run_method(clip: Clip, entrant: MethodEntrant, *, causal: bool) -> Reported:
         start = time.thread_time()
         frames = list(run)
         seconds = time.thread_time() - start
+    return report_of(frames, seconds, run.tracker)
+
+
+def report_of(frames: Sequence[Frame], seconds: float, tracker: Tracker) -> Reported:
+    """The frames that a tracker gave in this much time."""
     heads = [head for frame in frames for head in frame.heads]
     unknown = np.full(3, np.nan)
     return Reported(
@@ -57,7 +65,8 @@ def run_method(clip: Clip, entrant: MethodEntrant, *, causal: bool) -> Reported:
         ),
         np.array([head.box for head in heads]).reshape(-1, 4),
         1000 * seconds / max(len(frames), 1),
-        run.provenance,
+        tracker.provenance,
+        tracker.restarts,
     )
 
 

@@ -61,7 +61,7 @@ def score_clip(clips: ClipSet, clip: Clip, reported: Reported) -> ClipScore:
     ids = [set(reported.track_ids[rows[rows >= 0]].tolist()) for rows in answers]
     figures["switches"] += sum(map(len, ids)) - len(set().union(*ids))  # An id that two people share.
     figures["strays"] = len(reported.frames) - sum(int((rows >= 0).sum()) for rows in answers)
-    figures["ms_per_frame"] = reported.ms_per_frame
+    figures["ms_per_frame"], figures["restarts"] = reported.ms_per_frame, reported.restarts
     span = np.ptp(reported.frames) if len(reported.frames) else 0
     return ClipScore(figures, heads, float(1000 * np.ptp(reported.times_s) / span) if span else 0.0)
 
@@ -78,6 +78,7 @@ def summarise(scores: dict[str, ClipScore]) -> dict[str, Any]:
     return {
         **_combined(each),
         "strays": sum(figures["strays"] for figures in each),
+        "restarts": sum(figures["restarts"] for figures in each),
         "lag_ms": float(behind_ms / motion) if motion > 1e-9 else math.nan,
         "ms_per_frame": float(np.median([figures["ms_per_frame"] for figures in each])),
         "yaw_bands": {

@@ -18,7 +18,8 @@ _PHOTO_BAND = {"faces": "faces", "misses": "misses", **_ANGLES, "mae": "mae_deg"
 _PHOTO = _PHOTO_BAND | {"mae found": "mae_found_deg", "as frontal %": "profile_as_frontal_percent", "ms": "ms_per_face"}
 _CLIP = {
     **{"frames": "frames", "misses": "misses", **_ANGLES, "error": "error_deg", "jitter": "jitter_deg"},
-    **{"bias": "bias_deg", "mm": "position_mm", "switches": "switches", "strays": "strays", "ms": "ms_per_frame"},
+    **{"bias": "bias_deg", "mm": "position_mm", "switches": "switches", "strays": "strays"},
+    **{"restarts": "restarts", "ms": "ms_per_frame"},
 }
 
 

@@ -90,6 +90,7 @@ class Identities:
     def __init__(self, new_follower: Callable[[], Follower], max_heads: int | None) -> None:
         self._new_follower, self._max_heads = new_follower, max_heads
         self.tracks: list[Track] = []
+        self.restarts = 0
         self._next_id = 0
         self._scene: Image | None = None
         self._cut_s = -math.inf
@@ -215,6 +216,7 @@ class Identities:
             if new in looks and not old.followed and distance <= self._limit(old, new, time_s):
                 if time_s - old.seen_s < RESERVE_S or self._has_room(time_s):
                     old.sighting = old.follower.start(image, camera, time_s, new.sighting)
+                    self.restarts += 1
                     old.seen_s, old.glimpse, old.followed, old.unbroken = time_s, new.glimpse, True, True
                 self.tracks.remove(new)
                 del looks[new]

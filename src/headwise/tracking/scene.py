@@ -38,6 +38,10 @@ class Scene:
         """The follower of each head that is followed or remembered, by its id."""
         return {track.track_id: track.follower for track in self._identities.tracks if track.track_id is not None}
 
+    @property
+    def restarts(self) -> int:
+        return self._identities.restarts
+
     def update(self, image: Image, camera: Camera, time_s: float, boxes: Sequence[Box] | None) -> list[Head]:
         """The heads in the next frame."""
         identities = self._identities
