@@ -7,10 +7,11 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -33,6 +34,8 @@ from headwise.tracking.selection import Selection
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
+
+    from headwise.tracking.learning import LearnedHeads
 
 Boxes: TypeAlias = Iterable[Sequence[float]]
 """Each face's left, top, right and bottom, in pixels."""
@@ -69,6 +72,11 @@ class Tracker:
         """The state of each head that is followed or remembered, by its id."""
         return self._scene.followers()
 
+    @property
+    def restarts(self) -> int:
+        """How often, since the last reset, a head was lost and then started again from an absolute pose."""
+        return self._scene.restarts
+
     def reset(self) -> None:
         """Forget every head. Ids start again from 0, and time may start anywhere."""
         self._scene = Scene(self._measurer, self._new_follower, self._options.max_heads)
@@ -100,15 +108,22 @@ class Tracker:
         return self.method.follower(self._measurer.estimator)
 
 
+class _Wishes(NamedTuple):
+    causal: bool
+    refine: bool
+    sightline: bool
+    keep_images: bool
+    keep_heads: bool
+
+
 class Run:
     """The frames of one source, once through. Close it, or use ``with``, to stop early."""
 
-    def __init__(
-        self, source: Source, tracker: Tracker, selection: Selection, causal: bool, sightline: bool, keep_images: bool
-    ) -> None:
+    def __init__(self, source: Source, tracker: Tracker, selection: Selection, wishes: _Wishes) -> None:
         self.source, self.tracker = source, tracker
-        self._selection, self._causal, self._sightline = selection, causal or source.live, sightline
-        self._frames = self._finished(keep_images)
+        self._selection, self._wishes = selection, wishes
+        self._learned: LearnedHeads | None = None
+        self._frames = self._finished()
 
     @property
     def provenance(self) -> dict[str, Any]:
@@ -122,8 +137,9 @@ class Run:
             "source": self.source.name,
             **self.provenance,
             "camera": self.tracker.camera and asdict(self.tracker.camera),
-            "relative_to": "sightline" if self._sightline else "camera",
-            "causal": self._causal,
+            "relative_to": "sightline" if self._wishes.sightline else "camera",
+            "causal": self._wishes.causal,
+            "refined": self._wishes.refine,
             "max_heads": self.tracker.max_heads,
             "assumed_fps": self.source.assumed_fps,
             **self._selection.facts,
@@ -146,15 +162,31 @@ class Run:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _finished(self, keep_images: bool) -> Generator[Frame, None, None]:
-        refiner = None if self._causal else self.tracker.method.refiner
-        with self.source:
-            tracked = _tracked(self._selection.frames(self.source), self.tracker, keep_images)
-            for frame in self._selection.named(refiner().refine(tracked) if refiner else tracked):
-                if self._sightline:
+    def _finished(self) -> Generator[Frame, None, None]:
+        wishes, refiner = self._wishes, self.tracker.method.refiner
+        with self.source, ExitStack() as held:
+            frames = _tracked(self._selection.frames(self.source), self.tracker, wishes.keep_images and not wishes.refine)
+            if wishes.refine or wishes.keep_heads:
+                from headwise.tracking.learning import LearnedHeads
+
+                def images() -> Iterator[Image]:
+                    return (image for *_, image in self._selection.frames(held.enter_context(self.source.again())))
+
+                learned = LearnedHeads(lambda: self.tracker.followers)
+                frames = learned.watching(frames)
+                frames = learned.second_pass(frames, images, wishes.keep_images) if wishes.refine else frames
+                self._learned = learned
+            for frame in self._selection.named(refiner().refine(frames) if refiner and not wishes.causal else frames):
+                if wishes.sightline:
                     yield replace(frame, heads=tuple(along_sightline(head, frame.camera) for head in frame.heads))
                 else:
                     yield frame
+
+    def save_heads(self, path: PathLike) -> None:
+        """Write the textured heads learned so far as a ``.glb`` file. The run needs ``keep_heads``."""
+        if self._learned is None:
+            raise HeadwiseError("there are no heads to save: track with keep_heads=True, and read the frames first")
+        self._learned.save(Path(path))
 
 
 def _tracked(frames: Iterable[tuple[int, float, Image]], tracker: Tracker, keep_images: bool) -> Iterator[Frame]:
@@ -176,15 +208,18 @@ def track(
     max_heads: int | None = None,
     threads: int | None = None,
     causal: bool = False,
+    refine: bool = False,
     relative_to: str = "camera",
     start_s: float | str | None = None,
     end_s: float | str | None = None,
     people: Regions | None = None,
     keep_images: bool = False,
+    keep_heads: bool = False,
 ) -> Run:
     """Track the heads in a video file, a folder of frames, a camera by its index or a stream by its URL.
 
-    A method may look ahead in a file, unless ``causal`` is set. Frames from ``start_s`` up to ``end_s``
+    A method may look ahead in a file, unless ``causal`` is set. ``refine`` reads the file twice, the
+    second time with each head's finished model. ``keep_heads`` is for ``Run.save_heads``. Frames from ``start_s`` up to ``end_s``
     keep their numbers and times. ``people`` names the only heads to give, by where each is to be
     found, as in ``{"parent": "left", "infant": (320, 0, 640, 480)}``.
     """
@@ -194,10 +229,14 @@ def track(
         tracker = Tracker(camera, method=method, model=model, fov_deg=fov_deg, max_heads=max_heads, threads=threads)
         if causal or opened.live:
             refuse_whole_file_method(tracker.method)
+        if (refine or keep_heads) and not tracker.method.learns_heads:
+            raise HeadwiseError(f"{tracker.method.name} learns no head model, so it cannot refine with one or save one")
+        if refine and (causal or not opened.files):
+            raise HeadwiseError("refining reads a local file twice: it cannot be causal, or run on a camera or stream")
     except BaseException:
         opened.close()
         raise
-    return Run(opened, tracker, selection, causal, sightline, keep_images)
+    return Run(opened, tracker, selection, _Wishes(causal or opened.live, refine, sightline, keep_images, keep_heads))
 
 
 def refuse_whole_file_method(method: Method) -> None:

@@ -69,7 +69,7 @@ def command(
     from headwise.live.preferences import Preferences
     from headwise.live.server import listen, serving
     from headwise.live.session import Session
-    from headwise.pipeline import Tracker
+    from headwise.pipeline import Tracker, refuse_whole_file_method
 
     try:
         preferences = Preferences.load()
@@ -87,6 +87,7 @@ def command(
             raise HeadwiseError(f"{error}{hint}") from error
         sender = None if opentrack is None else held.enter_context(Opentrack(opentrack, live=frames.live, report=say))
         session = Session(Tracker(calibration, **settings), preferences, sender, recordings, say)
+        refuse_whole_file_method(session.tracker.method)
         session.tracker.warm_up()
         if output is not None:
             session.record(output, inputs=[*frames.files, camera, settings["model"]])

@@ -12,6 +12,7 @@ from headwise.cli.terminal import count, on_interrupt, progress, say
 TRACKING = (
     options.measuring,
     click.option("--causal", is_flag=True, help="Never look ahead, as if the source were live."),
+    click.option("--refine", is_flag=True, help="Track the file twice, the second time with the finished head models."),
     click.option("--start", "start_s", metavar="TIME", help="Begin here: seconds, or minutes:seconds."),
     click.option("--end", "end_s", metavar="TIME", help="Stop just before this time."),
     click.option(
@@ -47,6 +48,7 @@ def job_settings(values: dict[str, Any]) -> dict[str, Any]:
 @click.option("--overlay", type=options.PATH, metavar="VIDEO", help="Also write the video with the poses drawn on it.")
 @options.glasses
 @options.opentrack
+@click.option("--save-head", type=options.PATH, metavar="FILE", help="Also write the textured 3D heads, as .glb.")
 @click.option("--fps", type=float, metavar="RATE", help="The frame rate of a folder of frames. [default: 30]")
 def command(
     source: str, output: Path | None, overlay: Path | None, fps: float | None, opentrack: str | None, **values: Any
@@ -75,7 +77,10 @@ def command(
             sender = Opentrack(opentrack, live=frames.live, report=say, reference=settings["reference"])
             settings |= {"causal": True, "watch": held.enter_context(sender).send}
         summary = track_to_files(frames, output, overlay=overlay, advance=advance, **settings)
-    say(f"{count(summary.frames, 'frame')}, {summary.frames_measured:,} with a measured head")
+    restarts = f", {count(summary.restarts, 'restart')} after a loss" if summary.restarts else ""
+    say(f"{count(summary.frames, 'frame')}, {summary.frames_measured:,} with a measured head{restarts}")
+    if values["save_head"] and not summary.frames_measured:
+        say(f"{values['save_head']} was not written, since no head was seen")
     for name, measured in summary.people.items():
         say(f"{name}: measured in {count(measured, 'frame')}" if measured else f"{name}: never found in that region")
     reference.tell_left_out(summary.facts, output and f"{output}.tracked.csv")

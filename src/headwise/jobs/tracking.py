@@ -28,6 +28,7 @@ class TrackSummary:
     facts: dict[str, Any]
     frames: int = 0
     frames_measured: int = 0
+    restarts: int = 0
     camera: Camera | None = None
     people: Counter[str] = field(default_factory=Counter)
 
@@ -56,6 +57,7 @@ def track_to_files(
     layout: Layout | None = None,
     overlay: Path | None = None,
     glasses: bool = False,
+    save_head: Path | None = None,
     other_inputs: Iterable[Path | None] = (),
     watch: Callable[[Frame], object] = lambda frame: None,
     advance: Callable[[], object] = lambda: None,
@@ -71,10 +73,12 @@ def track_to_files(
         from headwise.media.video_writer import VideoWriter
 
         video = VideoWriter(overlay, fps=source.nominal_fps)
-    refuse_overwriting(table.paths + (video.paths if video else []), [*source.files, *other_inputs])
+    if save_head is not None and (save_head.suffix.lower() != ".glb" or not save_head.absolute().parent.is_dir()):
+        raise HeadwiseError(f"{save_head}: a head's file must end in .glb, and be in a folder that exists")
+    refuse_overwriting([*table.paths, *(video.paths if video else []), save_head], [*source.files, *other_inputs])
     try:
         with table, video or nullcontext():
-            run = track(source, keep_images=video is not None, **settings)
+            run = track(source, keep_images=video is not None, keep_heads=save_head is not None, **settings)
             for frame in run:
                 watch(frame)
                 if not summary.frames:
@@ -85,6 +89,11 @@ def track_to_files(
                 summary.add(frame)
                 advance()
             table.facts["frames"] = summary.frames
+            table.facts["restarts"] = summary.restarts = run.tracker.restarts
     except HeadwiseError as error:
         raise table.explain(error) from error
+    finally:
+        # A camera's run can only end by Ctrl-C, and its heads are wanted all the same.
+        if save_head is not None and summary.frames_measured:
+            run.save_heads(save_head)
     return summary

@@ -56,6 +56,7 @@ class Source:
         self._feed, self._perishable = feed, feed.perishable
         self._ready: queue.Queue[Timed | Exception | None] = queue.Queue(1 if feed.perishable else _FRAMES_AHEAD)
         self._closed = self._interrupted = False
+        self._again: Source | None = None
         self._thread = threading.Thread(target=self._decode, name="headwise-decode", daemon=True)
         self._ahead = ahead
         if ahead:
@@ -77,6 +78,13 @@ class Source:
                     raise item
                 yield item
 
+    def again(self, threads: int | None = None) -> Source:
+        """The same files from their start, as another source. Interrupting this one interrupts that too."""
+        self._again = open_source(self.name, fps=self.assumed_fps, threads=threads)
+        if self._interrupted:
+            self._again.interrupt()
+        return self._again
+
     def prefer_fresh(self) -> None:
         """Have a live stream drop stale frames, as a camera does. A file still gives every frame."""
         self._perishable = self.live
@@ -84,6 +92,8 @@ class Source:
     def interrupt(self) -> None:
         """End the frames as a break would, so that later stages give up what they hold. Safe in a signal handler."""
         self._interrupted = True
+        if self._again is not None:
+            self._again.interrupt()
 
     def close(self) -> None:
         """Stop decoding, and let go of the input."""

@@ -36,10 +36,9 @@ class Labeller:
     def __call__(self, photo: Image) -> Portrait | None:
         """None if there is no face, or if its pose is in doubt."""
         height, width = photo.shape[:2]
-        # Face sets are mostly tight crops, for which the whole photo is a better start than a detector's box.
-        fit = self._fit(photo, Region((width - 1) / 2, (height - 1) / 2, 0.75 * min(width, height)))
-        if fit is None and (found := self._finder.find(photo)):
-            fit = self._fit(photo, found[0])
+        # The detector misses some of the tight crops that face sets are made of.
+        whole = Region((width - 1) / 2, (height - 1) / 2, 0.75 * min(width, height))
+        fit = self._fit(photo, next(iter(self._finder.find(photo)), whole))
         return None if fit is None else Portrait.cut(photo, fit)
 
     def _fit(self, photo: Image, region: Region) -> Fit | None:

@@ -47,6 +47,9 @@ def export(network: Learner, path: Path) -> None:
             name = weight.name
             weight.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weight).astype(np.float16), name + _HALF))
             graph.node.insert(0, onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT))
+    if card.kind == "network":
+        last = next(node for node in graph.node if "outputs" in node.output)
+        graph.output.append(onnx.helper.make_tensor_value_info(last.input[0], onnx.TensorProto.FLOAT, None))
     # The exporter's notes hold stack traces, with the paths of whoever trained the model.
     del graph.value_info[:]
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):

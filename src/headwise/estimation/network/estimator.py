@@ -23,6 +23,7 @@ LEAST_PRESENCE = 0.5
 _SURE_PRESENCE = 0.9
 _SPREAD_TO_COVARIANCE = 8 / 6
 """The network gives the scale of a Student's t with 8 degrees of freedom."""
+_BOTH_WAYS = (False, True)
 _MIRROR_VECTOR = np.array([1.0, -1.0, -1.0])
 
 
@@ -68,9 +69,9 @@ class NetworkEstimator:
         self._network = NetworkFile(model, "network")
         self.trained_on = self._network.card.trained_on
 
-    def glance(self, image: Image, camera: Camera, region: Region) -> Sighting | None:
-        """Measure one face with one run of the network."""
-        (reading,) = self._read(image, camera, [region])
+    def glance(self, image: Image, camera: Camera, region: Region, mirrored: bool = False) -> Sighting | None:
+        """Measure one face with one run of the network, on the crop or on its mirror image."""
+        (reading,) = self._read(image, camera, [region], (mirrored,))
         return reading.sighting(camera) if reading.presence >= LEAST_PRESENCE else None
 
     def estimate(self, image: Image, camera: Camera, regions: Sequence[Region]) -> list[Sighting | None]:
@@ -79,7 +80,7 @@ class NetworkEstimator:
             return []
         firsts = self._read(image, camera, regions)
         centred = [self._centre(image, camera, *pair) for pair in zip(regions, firsts, strict=True)]
-        readings = self._read(image, camera, centred, mirrored_too=True)
+        readings = self._read(image, camera, centred, _BOTH_WAYS)
         means = [_Reading.mean(readings[index :: len(centred)]) for index in range(len(centred))]
         return [mean.sighting(camera) if mean.presence >= LEAST_PRESENCE else None for mean in means]
 
@@ -87,7 +88,7 @@ class NetworkEstimator:
         """The mean of several crops and their mirror images: slow, and for labelling photos."""
         x, y, size, roll_deg = self._centre(image, camera, region, self._read(image, camera, [region])[0])
         regions = [Region(x, y, size * zoom, roll_deg + turn) for zoom, turn in ((0.94, -5), (1, 5), (1.06, 0))]
-        mean = _Reading.mean(self._read(image, camera, regions, mirrored_too=True))
+        mean = _Reading.mean(self._read(image, camera, regions, _BOTH_WAYS))
         return mean.sighting(camera) if mean.presence >= _SURE_PRESENCE else None
 
     def _centre(self, image: Image, camera: Camera, region: Region, reading: _Reading) -> Region:
@@ -106,14 +107,14 @@ class NetworkEstimator:
         return region
 
     def _read(
-        self, image: Image, camera: Camera, regions: Sequence[Region], mirrored_too: bool = False
+        self, image: Image, camera: Camera, regions: Sequence[Region], mirrored: Sequence[bool] = (False,)
     ) -> list[_Reading]:
-        """A reading of each region, and then if asked one of each region's mirror image."""
+        """For each way round in turn, a reading of each region."""
         card = self._network.card
         views = [View.at(region, camera, card.side, card.margin) for region in regions]
         crops = [view.crop(image) for view in views]
-        outputs = self._network(crops + ([crop[:, ::-1] for crop in crops] if mirrored_too else []))
-        return [_decode(each, views[index % len(views)], index >= len(views)) for index, each in enumerate(outputs)]
+        outputs = iter(self._network([crop[:, ::-1] if flip else crop for flip in mirrored for crop in crops]))
+        return [_decode(next(outputs), view, flip) for flip in mirrored for view in views]
 
 
 def _decode(outputs: Floats, view: View, mirrored: bool) -> _Reading:

@@ -75,8 +75,15 @@ class NetworkFile:
 
     def __call__(self, crops: list[Image]) -> Floats:
         """The outputs (n, k) for crops, grey or RGB."""
+        return self._run(crops, 0)
+
+    def features(self, crops: list[Image]) -> Floats:
+        """What enters the last layer (n, d) of a ``network`` model."""
+        return self._run(crops, 1)
+
+    def _run(self, crops: list[Image], output: int) -> Floats:
         pixels = (np.array([planes(crop, self.card.channels) for crop in crops], np.float32) - self._mean) / self._std
-        outputs: Floats = self._session.run(None, {self._input: pixels})[0].astype(float)
+        outputs: Floats = self._session.run(None, {self._input: pixels})[output].astype(float)
         return outputs
 
 

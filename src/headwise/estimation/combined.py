@@ -1,0 +1,55 @@
+"""The ``combined`` method: the network and the landmarks, weighed by their uncertainty."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from headwise.arrays import Image
+from headwise.estimation.network.estimator import NetworkEstimator
+from headwise.geometry import rotations
+from headwise.geometry.camera import Camera
+from headwise.imaging.crop import Region
+from headwise.parts import Estimator, Sighting
+
+_LEAST_FACING = math.cos(math.radians(50))
+"""Further from frontal, the landmarks are not asked: they would pull a profile toward the camera."""
+_MOST_SURPRISE = 11.3
+"""Of chi-squared with three degrees of freedom, one in a hundred lies past this."""
+_SHARED = 0.6
+"""The share of the network's variance that both have in common: a face's shape passes for pose with either."""
+
+
+class CombinedEstimator:
+    """The network says whether there is a face and where. An instance serves one thread at a time."""
+
+    def __init__(self, network: NetworkEstimator, landmarks: Estimator) -> None:
+        self.network, self.landmarks = network, landmarks
+        self.trained_on = network.trained_on
+
+    def estimate(self, image: Image, camera: Camera, regions: Sequence[Region]) -> list[Sighting | None]:
+        return [seen and self._join(image, camera, seen) for seen in self.network.estimate(image, camera, regions)]
+
+    def glance(self, image: Image, camera: Camera, region: Region) -> Sighting | None:
+        seen = self.network.glance(image, camera, region)
+        return seen and self._join(image, camera, seen)
+
+    def _join(self, image: Image, camera: Camera, seen: Sighting) -> Sighting:
+        head = seen.head
+        if head.box.camera_from_sightline(camera)[:, 2] @ head.pose.rotation[:, 2] < _LEAST_FACING:
+            return seen
+        other = self.landmarks.glance(image, camera, seen.region)
+        if other is None or other.covariance is None or seen.covariance is None:
+            return seen
+        apart = rotations.log(other.head.pose.rotation @ head.pose.rotation.T)
+        weight = np.linalg.inv(seen.covariance + other.covariance)
+        if apart @ weight @ apart > _MOST_SURPRISE:
+            return seen
+        gain = seen.covariance @ weight
+        covariance = seen.covariance - (1 - _SHARED) * gain @ seen.covariance
+        pose = replace(head.pose, rotation=rotations.exp(gain @ apart) @ head.pose.rotation)
+        sd_deg = math.degrees(math.sqrt(covariance.trace()))
+        return Sighting(replace(head, pose=pose, rotation_sd_deg=sd_deg), seen.region, covariance)

@@ -1,0 +1,148 @@
+"""The ``hybrid`` follower: motion between frames, keyframes and absolute estimates, joined by one filter."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import cycle
+from typing import TypeAlias
+
+import numpy as np
+
+from headwise.arrays import Floats, Image
+from headwise.geometry.camera import Camera
+from headwise.geometry.pose import Pose
+from headwise.heads import Head
+from headwise.imaging import alignment
+from headwise.imaging.alignment import twist_between
+from headwise.imaging.crop import Region, View
+from headwise.imaging.pyramid import Pyramid
+from headwise.parts import Sighting
+from headwise.tracking.absolute import Absolute
+from headwise.tracking.kalman import FilteredHead, PoseFilter
+from headwise.tracking.keyframes import Keyframe, Keyframes
+from headwise.tracking.motion import Motion
+from headwise.tracking.outline import outline
+from headwise.tracking.surface import Surface
+from headwise.tracking.templates import Registration, Sites, Template
+from headwise.tracking.tuning import T
+
+Glance: TypeAlias = Callable[[Image, Camera, Region], Sighting | None]
+
+_UNSEEN_S = 0.5
+"""How long a head is followed by its texture alone, after the estimator has stopped seeing a face."""
+_MOST_SURPRISE = 40.0
+_PHOTO_SIDE, _PHOTO_MARGIN = 160, 1.6
+
+
+class HybridFollower:
+    """One head's state. ``glances`` give absolute estimates, and take turns."""
+
+    def __init__(self, glances: Sequence[Glance], surface: Surface) -> None:
+        self._glances = cycle(glances)
+        self.model = Keyframes(Sites(surface))
+        self._learning = True
+
+    def start(self, image: Image, camera: Camera, time_s: float, sighting: Sighting) -> Sighting:
+        self._absolute = absolute = Absolute.of(sighting)
+        self._filter = PoseFilter(absolute.pose, absolute.covariance, time_s)
+        self._motion: Motion | None = None
+        self._hidden = np.zeros(len(self.model.sites.points))
+        self._seen_s = self._glanced_s = self._adjusted_s = time_s
+        self._doubted = self._wants_view = False
+        self._doubt = absolute.variance
+        picture = Pyramid(image, camera, sighting.region)
+        self._anchor(image, camera, picture, absolute)
+        return self._report(picture, camera)
+
+    def resume(self, image: Image, camera: Camera, time_s: float, head: Head) -> Sighting:
+        """Start at a head that an earlier pass measured."""
+        covariance = np.eye(3) * math.radians(head.rotation_sd_deg or 3) ** 2
+        return self.start(image, camera, time_s, Sighting(head, Region.of_pose(head.pose, camera), covariance))
+
+    def finish_learning(self) -> None:
+        """Settle the head model, and from now on only use it."""
+        self._learning = False
+        for _ in range(4):
+            self.model.adjust(thorough=True)
+
+    def follow(self, image: Image, camera: Camera, time_s: float) -> Sighting | None:
+        state = self._filter
+        state.predict(time_s)
+        picture = Pyramid(image, camera, outline(state.pose, camera)[1])
+        slack_mm = T.slack + T.mobile * self.model.sites.mobility_mm + T.doubt * self._hidden
+        agreement = 0.0 if self._motion is None else self._motion.carry(state, picture, slack_mm)
+        moving, absolute = agreement > 0, None
+        if agreement < T.weak or self._doubted or self._wants_view or time_s - self._glanced_s >= T.glance:
+            self._glanced_s = time_s
+            sighting = next(self._glances)(image, camera, outline(state.pose, camera)[1])
+            if sighting is not None:
+                absolute = Absolute.of(sighting)
+                surprised = absolute.surprise(state.pose, state.covariance[:6, :6]) > T.surprise
+                if surprised and (self._doubted or not moving):
+                    if moving and self._learning:  # The views that led here are wrong too.
+                        self.model.forget([view for view, _ in self.model.near(state.pose, 2, T.spacing)])
+                    return self.start(image, camera, time_s, sighting)
+                self._absolute, self._seen_s, self._doubted = absolute, time_s, surprised
+                self._doubt += 0.4 * (absolute.variance - self._doubt)
+                absolute = None if surprised else absolute
+            elif not moving or time_s - self._seen_s > _UNSEEN_S:
+                self._motion = None
+                state.velocity *= 0.5
+                return None
+        if absolute is not None and not moving:
+            state.observe_pose(absolute.pose, absolute.information)
+        anchored = self._anchor(image, camera, picture, absolute)
+        if absolute is not None and moving:
+            state.observe_pose(absolute.pose, absolute.information, T.neta if anchored else T.netw)
+        return self._report(picture, camera)
+
+    def _anchor(self, image: Image, camera: Camera, picture: Pyramid, absolute: Absolute | None) -> bool:
+        """Hold the pose to the nearest view, and learn from the frame. Returns whether a view was found in it."""
+        state, model = self._filter, self.model
+        near = model.near(state.pose, T.links + 1, 30) if T.keys else []
+        found: dict[Keyframe, Registration] = {}
+        angle_deg = math.inf
+        for view, away_deg in near[:2]:
+            if where := model.find(view, away_deg, picture, state.pose):
+                found[view], angle_deg = where, min(angle_deg, away_deg)
+                if self._learning:
+                    break
+        self._hidden *= 0.5
+        for view, where in found.items():
+            state.observe_pose(where.pose, where.information, T.kweight)
+            self._hidden[view.template.sites] += 0.5 * (where.matches[:, alignment.TRUST] < 0.1) / len(found)
+        novel = self._learning and angle_deg > T.spacing and T.keys
+        self._wants_view = novel and absolute is None and angle_deg < math.inf and state.time_s - self._glanced_s > T.soon
+        if absolute is not None and novel:
+            pose = next((where.pose for where in found.values()), state.pose)
+            for view, away_deg in near:
+                if len(found) < T.links and view not in found and (where := model.find(view, away_deg, picture, pose)):
+                    found[view] = where
+            crop = View.at(outline(pose, camera)[1], camera, _PHOTO_SIDE, _PHOTO_MARGIN)
+            view = Keyframe(Template(model.sites, picture, pose, T.kfine), pose, absolute, (crop, crop.crop(image)))
+            model.add(view, found)
+            self._adjust(view)
+        elif absolute is not None and found and self._learning:
+            ((view, where),) = found.items()
+            view.vouch(where.pose, absolute)
+            if state.time_s - self._adjusted_s > 0.7:
+                self._adjust(view)
+        return bool(found)
+
+    def _adjust(self, view: Keyframe) -> None:
+        before = view.pose
+        self.model.adjust()
+        self._adjusted_s = self._filter.time_s
+        self._filter.shift(T.shift * twist_between(before, view.pose))
+
+    def _report(self, picture: Pyramid, camera: Camera) -> Sighting:
+        state = self._filter
+        self._motion = Motion(self.model.sites, picture, state.pose)
+        box, region = outline(state.pose, camera)
+        # Tracking averages the estimator's error over many views, but cannot remove what they share.
+        sd_deg = math.degrees(math.sqrt(state.covariance[:3, :3].trace() + T.share * self._doubt))
+        unseen = max(state.time_s - self._seen_s - T.glance, 0) / _UNSEEN_S
+        confidence = self._absolute.confidence * max(1 - unseen, 0.1) * (0.5 if self._doubted else 1) / (1 + (sd_deg / 8) ** 2)
+        pose = Pose(state.pose[:, :3], state.pose[:, 3])
+        return Sighting(FilteredHead(pose, box, confidence, sd_deg, step=state.step), region)

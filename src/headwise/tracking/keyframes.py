@@ -1,0 +1,133 @@
+"""The online head model: a bounded set of views, whose poses are refined together with the person's shape."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from headwise.arrays import Floats, Image
+from headwise.geometry.rotations import angle_between_deg
+from headwise.imaging import alignment
+from headwise.imaging.alignment import moved, twist_between
+from headwise.imaging.crop import View
+from headwise.imaging.pyramid import Pyramid
+from headwise.tracking import bundle
+from headwise.tracking.absolute import Absolute
+from headwise.tracking.templates import Look, Registration, Sites
+from headwise.tracking.tuning import T
+
+MOST_KEYFRAMES = 40
+_RENEWED_LINKS = 5
+"""How many links are linearised again in one adjustment: the new ones, and then those that have waited longest."""
+
+
+class Keyframe:
+    """One view. Absolute estimates made near it are averaged into ``anchor``, the pose that they say it has."""
+
+    def __init__(self, template: Look, pose: Floats, absolute: Absolute, photo: tuple[View, Image] | None) -> None:
+        self.template, self.pose, self.photo = template, pose, photo
+        self.anchor, self.anchor_information, self.anchors = absolute.pose, absolute.information, 1
+
+    def vouch(self, pose: Floats, absolute: Absolute) -> None:
+        """Take in an absolute estimate of a frame that was registered at ``pose``."""
+        self.anchors += 1
+        share = 1 / min(self.anchors, 30)
+        information = self.anchor_information + share * (absolute.information - self.anchor_information)
+        miss = twist_between(self.anchor, moved(self.pose, twist_between(pose, absolute.pose)))
+        self.anchor = moved(self.anchor, alignment.solve(information, share * absolute.information @ miss))
+        self.anchor_information = information
+
+
+class _Link:
+    """One keyframe's patches as matched in another."""
+
+    def __init__(self, source: Keyframe, target: Keyframe, found: Registration) -> None:
+        self.source, self.target = source, target
+        kept = found.matches[:, alignment.TRUST] > 0.02
+        self._seen = found.projection, source.template.rays[kept], found.matches[kept], source.template.sites[kept]
+        self._slip_rad = math.radians(T.slip0 + T.slip * float(angle_between_deg(source.pose[:, :3], target.pose[:, :3])))
+
+    def linearise(self, sites: Sites) -> None:
+        self._at = self.source.pose, self.target.pose, sites.shape
+        surface = sites.normals, sites.heights, sites.modes
+        self._matrix, self._vector = bundle.link_equations(*self._at[:2], *self._seen, *surface, self._slip_rad)
+
+    def equations(self, shape: Floats) -> tuple[Floats, Floats]:
+        """The normal equations at the present estimates, to first order."""
+        source, target, then = self._at
+        since = twist_between(source, self.source.pose), twist_between(target, self.target.pose), shape - then
+        return self._matrix, self._vector - self._matrix @ np.concatenate(since)
+
+
+def viewpoint(pose: Floats) -> Floats:
+    """The unit direction from the head to the camera, in the head frame. It fixes what is seen, and how."""
+    eye = -pose[:, 3] @ pose[:, :3]
+    unit: Floats = eye / math.sqrt(eye @ eye)
+    return unit
+
+
+class Keyframes:
+    """What is known of one person's head."""
+
+    def __init__(self, sites: Sites) -> None:
+        self.sites = sites
+        self.views: list[Keyframe] = []
+        self._links: list[_Link] = []
+        self._viewpoints = np.zeros((0, 3))
+
+    def near(self, pose: Floats, most: int, within_deg: float) -> list[tuple[Keyframe, float]]:
+        """The closest views first, each with its angle from this one in degrees."""
+        cosines = self._viewpoints @ viewpoint(pose)
+        nearest = ((self.views[i], math.degrees(math.acos(min(cosines[i], 1)))) for i in cosines.argsort()[: -most - 1 : -1])
+        return [(view, angle_deg) for view, angle_deg in nearest if angle_deg < within_deg]
+
+    def find(self, view: Keyframe, away_deg: float, picture: Pyramid, start: Floats) -> Registration | None:
+        """Register a picture against a view that is this far from it. None if too little of the view is there."""
+        slack_mm = T.kslack + T.kangle * away_deg + T.kmobile * self.sites.mobility_mm
+        found = view.template.find(picture, start, slack_mm, T.ksteps)
+        return found if found.holds(T.ksupport) else None
+
+    def add(self, view: Keyframe, found: dict[Keyframe, Registration]) -> None:
+        """Keep a view, in which the templates of others were found."""
+        self._links[:0] = [_Link(other, view, where) for other, where in found.items()]
+        self.views.append(view)
+        self.forget([self._least_needed()] if len(self.views) > MOST_KEYFRAMES else [])
+
+    def forget(self, views: list[Keyframe]) -> None:
+        self.views = [view for view in self.views if view not in views]
+        self._links = [link for link in self._links if link.source not in views and link.target not in views]
+        self._viewpoints = np.array([viewpoint(view.pose) for view in self.views]).reshape(-1, 3)
+
+    def _least_needed(self) -> Keyframe:
+        """Of the earlier views, one that has a close neighbour and near which the head has seldom been."""
+        gaps = 1 - self._viewpoints @ self._viewpoints.T + 2 * np.eye(len(self._viewpoints))
+        return self.views[int((gaps.min(axis=1) * np.sqrt([view.anchors for view in self.views[:-1]])).argmin())]
+
+    def adjust(self, thorough: bool = False) -> None:
+        """One Gauss-Newton step on every pose and the shape. Later calls carry on from it."""
+        sites, count = self.sites, 6 * len(self.views)
+        renewed = self._links if thorough else self._links[:_RENEWED_LINKS]
+        for link in renewed:
+            link.linearise(sites)
+        self._links = self._links[len(renewed) :] + renewed
+        shape_at = np.arange(count, count + len(sites.shape))
+        at = dict(zip(self.views, np.arange(count).reshape(-1, 6), strict=True))
+        matrix, vector = np.zeros((count + len(shape_at),) * 2), np.zeros(count + len(shape_at))
+        for link in self._links:
+            where = np.concatenate([at[link.source], at[link.target], shape_at])
+            bundle.add_block(matrix, vector, where, *link.equations(sites.shape))
+        matrix *= T.link
+        vector *= T.link
+        for view in self.views:
+            # Estimates of one view share most of their error, however many there are.
+            information = view.anchor_information * (T.anchor / (T.rho + (1 - T.rho) / view.anchors))
+            bundle.add_block(matrix, vector, at[view], information, information @ twist_between(view.pose, view.anchor))
+        matrix[shape_at, shape_at] += T.shape
+        vector[shape_at] -= T.shape * sites.shape
+        change = alignment.solve(matrix, vector)
+        sites.reshape(sites.shape + change[shape_at])
+        for view in self.views:
+            view.pose = moved(view.pose, change[at[view]])
+            view.template.place(sites, view.pose)
+        self._viewpoints = np.array([viewpoint(view.pose) for view in self.views]).reshape(-1, 3)

@@ -1,0 +1,53 @@
+"""The surface that a head is tracked on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from headwise.arrays import Floats, Ints
+from headwise.runtimes import MODELS
+
+HEAD_SURFACE = MODELS / "head_surface.npz"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """Vertices (n, 3) and outward normals in the head frame, in mm.
+
+    A person's shape moves each vertex along its normal by ``modes @ shape``, with ``modes`` (n, k) in
+    mm and a unit normal ``shape`` (k,). ``mobility_mm`` (n,) is how far talking and blinking move the
+    skin. ``sites`` are the vertices at which patches are cut, and ``coarse`` (one flag for each site)
+    those that also serve at low resolution.
+    """
+
+    points: Floats
+    normals: Floats
+    triangles: Ints
+    modes: Floats
+    mobility_mm: Floats
+    sites: Ints
+    coarse: Ints
+    grid: Ints
+    """The rows and columns that the vertices form."""
+
+    def shaped(self, shape: Floats) -> Floats:
+        """One person's vertices (n, 3)."""
+        return self.points + self.normals * (self.modes @ shape)[:, None]
+
+    def save(self, path: Path) -> None:
+        narrow = {name: a.astype(np.float32 if a.dtype.kind == "f" else np.int32) for name, a in vars(self).items()}
+        with path.open("wb") as file:
+            np.savez_compressed(file, format_version=FORMAT_VERSION, **narrow)
+
+
+@cache
+def average_head() -> Surface:
+    """The shipped surface: the front and sides of an average head, and the ways in which people's differ."""
+    with np.load(HEAD_SURFACE) as file:
+        arrays = {name: file[name] for name in file if name != "format_version"}
+    return Surface(**{name: a.astype(float if a.dtype.kind == "f" else np.intp) for name, a in arrays.items()})

@@ -1,0 +1,85 @@
+"""A head's look in one picture, and finding it in another."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from headwise.arrays import Floats, Ints
+from headwise.imaging import alignment
+from headwise.imaging.pyramid import Pyramid
+from headwise.tracking.surface import Surface
+from headwise.tracking.tuning import T
+
+_LEAST_FACING = 0.42
+"""The cosine past which a patch is too oblique, or too near the outline, to be cut."""
+_LEAST_SUPPORT = 8.0
+PRIOR = np.diag(np.repeat((0.1, 15.0), 3) ** -2.0)
+"""Keeps a registration of few patches near where it started."""
+
+
+class Sites:
+    """The places on one person's surface where patches are cut."""
+
+    def __init__(self, surface: Surface) -> None:
+        self.surface = surface
+        self.normals, self.modes = surface.normals[surface.sites], surface.modes[surface.sites]
+        self.mobility_mm, self.coarse = surface.mobility_mm[surface.sites], np.flatnonzero(surface.coarse)
+        self.every = np.arange(len(surface.sites))
+        self.reshape(np.zeros(surface.modes.shape[1]))
+
+    def reshape(self, shape: Floats) -> None:
+        self.shape = shape
+        self.points = self.surface.points[self.surface.sites] + self.normals * (self.modes @ shape)[:, None]
+        self.heights = (self.points * self.normals).sum(axis=1)
+
+
+class Registration(NamedTuple):
+    """Where a template was found. ``matches`` are in the pixels that ``projection`` leads to."""
+
+    pose: Floats
+    information: Floats
+    matches: Floats
+    steps: int
+    support: float
+    """How many patches agree with the pose."""
+    usable: int
+    """How many had something in them to match."""
+    projection: Floats
+
+    def holds(self, least_share: float) -> bool:
+        return self.support >= max(_LEAST_SUPPORT, least_share * self.usable)
+
+
+class Look(Protocol):
+    """What is kept of one picture to find the head in another: points on ``rays`` (n, 3), at ``sites`` (n,)."""
+
+    sites: Ints
+    rays: Floats
+
+    def place(self, sites: Sites, pose: Floats) -> None: ...
+
+    def find(self, picture: Pyramid, start: Floats, slack_mm: Floats, most_steps: int) -> Registration: ...
+
+
+class Template:
+    """Patches of one size, cut from one picture at the sites that face the camera."""
+
+    def __init__(self, sites: Sites, picture: Pyramid, pose: Floats, step_mm: float, sparse: bool = False) -> None:
+        among = sites.coarse if sparse else sites.every
+        self.sites, self.rays = alignment.facing_sites(pose, sites.points, sites.normals, among, T.face)
+        self.step_mm = max(step_mm, 0.8 * picture.mm_per_pixel)
+        self.place(sites, pose)
+        self._looks, self._sums = alignment.cut_patches(*picture.level(self.step_mm), pose, self._frames)
+
+    def place(self, sites: Sites, pose: Floats) -> None:
+        """Lay the patches on the surface, now that the picture's pose or the person's shape is known better."""
+        self._frames = alignment.patch_frames(pose, self.sites, self.rays, sites.normals, sites.heights, self.step_mm)
+
+    def find(self, picture: Pyramid, start: Floats, slack_mm: Floats, most_steps: int) -> Registration:
+        """``slack_mm`` is how far each site of the surface may stray from rigid: see ``alignment.align``."""
+        pixels, projection = picture.level(self.step_mm)
+        slack = slack_mm[self.sites] / self.step_mm
+        found = alignment.align(pixels, projection, start, self._frames, self._looks, self._sums, slack, PRIOR, most_steps)
+        return Registration(*found, projection)
