@@ -165,7 +165,9 @@ class Run:
     def _finished(self) -> Generator[Frame, None, None]:
         wishes, refiner = self._wishes, self.tracker.method.refiner
         with self.source, ExitStack() as held:
-            frames = _tracked(self._selection.frames(self.source), self.tracker, wishes.keep_images and not wishes.refine)
+            frames = _tracked(
+                self._selection.frames(self.source), self.tracker, wishes.keep_images and not wishes.refine
+            )
             if wishes.refine or wishes.keep_heads:
                 from headwise.tracking.learning import LearnedHeads
 

@@ -123,9 +123,16 @@ def _sample(
         x, y = int((u - half * ux + (row - half) * uy) * 65536), int((v - half * vx + (row - half) * vy) * 65536)
         for column in range(side):
             i, j, across, down = np.uint64(y >> 16), np.uint64(x >> 16), x & 65535, y & 65535
-            a, b, c, d = np.int64(pixels[i, j]), pixels[i, j + one], np.int64(pixels[i + one, j]), pixels[i + one, j + one]
+            a, b, c, d = (
+                np.int64(pixels[i, j]),
+                pixels[i, j + one],
+                np.int64(pixels[i + one, j]),
+                pixels[i + one, j + one],
+            )
             upper, lower = (a << 16) + (b - a) * across, (c << 16) + (d - c) * across
-            out[np.uint64(row * side + column)] = np.float32((upper << 16) + (lower - upper) * down) * np.float32(2.0**-32)
+            out[np.uint64(row * side + column)] = np.float32((upper << 16) + (lower - upper) * down) * np.float32(
+                2.0**-32
+            )
             x, y = x + step_x, y + step_y
     return True
 
@@ -150,7 +157,9 @@ def _flatten(values: Floats) -> float:
 
 
 @kernel
-def facing_sites(pose: Floats, points: Floats, normals: Floats, among: Ints, least_cosine: float) -> tuple[Ints, Floats]:
+def facing_sites(
+    pose: Floats, points: Floats, normals: Floats, among: Ints, least_cosine: float
+) -> tuple[Ints, Floats]:
     """Those of some sites on a surface that face the camera, and their unit rays (n, 3) in the camera frame."""
     sites, rays, count = np.empty_like(among), np.empty((len(among), 3)), 0
     for site in among:

@@ -23,7 +23,9 @@ class Pyramid:
     def __init__(self, image: Image, camera: Camera, region: Region) -> None:
         stride = math.ceil(region.size / _MOST_FACE_PIXELS)
         reach = _REACH * region.size + 8
-        left, top = (int(min(max(c - reach, 0), n - 2)) for c, n in ((region.x, camera.width), (region.y, camera.height)))
+        left, top = (
+            int(min(max(c - reach, 0), n - 2)) for c, n in ((region.x, camera.width), (region.y, camera.height))
+        )
         part = image[top : max(int(region.y + reach), top + 2), left : max(int(region.x + reach), left + 2)]
         if stride > 1 and min(part.shape[:2]) >= 2 * stride:
             part = cv2.resize(part, None, fx=1 / stride, fy=1 / stride, interpolation=cv2.INTER_LINEAR)

@@ -94,7 +94,9 @@ class _Studio:
                 yield shots.degraded(shot, rng) if rng.random() < order.degraded_share else shot
                 if number % _RENDERS_FOR_EACH_FACELESS == 0:
                     if rng.random() < 0.4:
-                        scenery.draw_hand(backdrop, shots.SIDE * rng.uniform(0.3, 0.7, 2), rng.uniform(0.5, 1.3), skin.tone, rng)
+                        scenery.draw_hand(
+                            backdrop, shots.SIDE * rng.uniform(0.3, 0.7, 2), rng.uniform(0.5, 1.3), skin.tone, rng
+                        )
                     _save(order.folder / FACELESS_FOLDER / f"{number}.jpg", backdrop)
 
         turned = [shots.turned_photo(head, skin, each, rng) for each in backdrops[:_TURNED_COPIES]]

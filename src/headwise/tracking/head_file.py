@@ -26,7 +26,9 @@ _LEAST_FACING = 0.25
 def save_heads(path: Path, models: Mapping[int | None, Keyframes]) -> None:
     """Write each head that has views, in metres and side by side. Only what the camera saw is in the mesh."""
     binary = bytearray()
-    gltf: dict[str, Any] = {key: [] for key in ("bufferViews", "accessors", "images", "textures", "materials", "meshes", "nodes")}
+    gltf: dict[str, Any] = {
+        key: [] for key in ("bufferViews", "accessors", "images", "textures", "materials", "meshes", "nodes")
+    }
 
     def add(key: str, **entry: Any) -> int:
         gltf[key].append(entry)
@@ -41,7 +43,9 @@ def save_heads(path: Path, models: Mapping[int | None, Keyframes]) -> None:
         values = values.astype("<f4")
         bounds = {"min": values.min(axis=0).tolist(), "max": values.max(axis=0).tolist()}
         where = view(values.tobytes(), target=34962)
-        return add("accessors", bufferView=where, componentType=5126, count=len(values), type=f"VEC{values.shape[1]}", **bounds)
+        return add(
+            "accessors", bufferView=where, componentType=5126, count=len(values), type=f"VEC{values.shape[1]}", **bounds
+        )
 
     for track_id, model in models.items():
         if not model.views:
@@ -61,7 +65,13 @@ def save_heads(path: Path, models: Mapping[int | None, Keyframes]) -> None:
                 "NORMAL": vectors(surface.normals * _TO_GLTF),
                 "TEXCOORD_0": vectors(np.c_[(across + 0.5) / columns, (down + 0.5) / rows]),
             },
-            "indices": add("accessors", bufferView=view(indices.tobytes(), target=34963), componentType=5125, count=indices.size, type="SCALAR"),
+            "indices": add(
+                "accessors",
+                bufferView=view(indices.tobytes(), target=34963),
+                componentType=5125,
+                count=indices.size,
+                type="SCALAR",
+            ),
             "material": add("materials", pbrMetallicRoughness=look, doubleSided=True),
         }
         place = [_SPACING_M * len(gltf["nodes"]), 0, 0]

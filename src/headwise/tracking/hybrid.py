@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from headwise.arrays import Floats, Image
+from headwise.arrays import Image
 from headwise.geometry.camera import Camera
 from headwise.geometry.pose import Pose
 from headwise.heads import Head
@@ -113,7 +113,9 @@ class HybridFollower:
             state.observe_pose(where.pose, where.information, T.kweight)
             self._hidden[view.template.sites] += 0.5 * (where.matches[:, alignment.TRUST] < 0.1) / len(found)
         novel = self._learning and angle_deg > T.spacing and T.keys
-        self._wants_view = novel and absolute is None and angle_deg < math.inf and state.time_s - self._glanced_s > T.soon
+        self._wants_view = (
+            novel and absolute is None and angle_deg < math.inf and state.time_s - self._glanced_s > T.soon
+        )
         if absolute is not None and novel:
             pose = next((where.pose for where in found.values()), state.pose)
             for view, away_deg in near:
@@ -143,6 +145,8 @@ class HybridFollower:
         # Tracking averages the estimator's error over many views, but cannot remove what they share.
         sd_deg = math.degrees(math.sqrt(state.covariance[:3, :3].trace() + T.share * self._doubt))
         unseen = max(state.time_s - self._seen_s - T.glance, 0) / _UNSEEN_S
-        confidence = self._absolute.confidence * max(1 - unseen, 0.1) * (0.5 if self._doubted else 1) / (1 + (sd_deg / 8) ** 2)
+        confidence = (
+            self._absolute.confidence * max(1 - unseen, 0.1) * (0.5 if self._doubted else 1) / (1 + (sd_deg / 8) ** 2)
+        )
         pose = Pose(state.pose[:, :3], state.pose[:, 3])
         return Sighting(FilteredHead(pose, box, confidence, sd_deg, step=state.step), region)

@@ -46,7 +46,9 @@ class _Link:
         self.source, self.target = source, target
         kept = found.matches[:, alignment.TRUST] > 0.02
         self._seen = found.projection, source.template.rays[kept], found.matches[kept], source.template.sites[kept]
-        self._slip_rad = math.radians(T.slip0 + T.slip * float(angle_between_deg(source.pose[:, :3], target.pose[:, :3])))
+        self._slip_rad = math.radians(
+            T.slip0 + T.slip * float(angle_between_deg(source.pose[:, :3], target.pose[:, :3]))
+        )
 
     def linearise(self, sites: Sites) -> None:
         self._at = self.source.pose, self.target.pose, sites.shape
@@ -79,7 +81,9 @@ class Keyframes:
     def near(self, pose: Floats, most: int, within_deg: float) -> list[tuple[Keyframe, float]]:
         """The closest views first, each with its angle from this one in degrees."""
         cosines = self._viewpoints @ viewpoint(pose)
-        nearest = ((self.views[i], math.degrees(math.acos(min(cosines[i], 1)))) for i in cosines.argsort()[: -most - 1 : -1])
+        nearest = (
+            (self.views[i], math.degrees(math.acos(min(cosines[i], 1)))) for i in cosines.argsort()[: -most - 1 : -1]
+        )
         return [(view, angle_deg) for view, angle_deg in nearest if angle_deg < within_deg]
 
     def find(self, view: Keyframe, away_deg: float, picture: Pyramid, start: Floats) -> Registration | None:

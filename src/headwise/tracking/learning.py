@@ -25,10 +25,14 @@ class LearnedHeads:
 
     def watching(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         for frame in frames:
-            self._followers.update((key, each) for key, each in self._current().items() if isinstance(each, HybridFollower))
+            self._followers.update(
+                (key, each) for key, each in self._current().items() if isinstance(each, HybridFollower)
+            )
             yield frame
 
-    def second_pass(self, frames: Iterable[Frame], images: Callable[[], Iterable[Image]], keep_images: bool) -> Iterator[Frame]:
+    def second_pass(
+        self, frames: Iterable[Frame], images: Callable[[], Iterable[Image]], keep_images: bool
+    ) -> Iterator[Frame]:
         """The frames with better poses. Who is who, and in which frames, stays as the first pass had it."""
         first = []
         try:

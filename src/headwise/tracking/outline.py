@@ -12,7 +12,9 @@ from headwise.geometry.camera import Camera
 from headwise.heads import Box
 from headwise.imaging.crop import Region
 
-_HALF_MM = np.array([(74, -3, 52), (66, 57, 37), (43, 95, 16), (15, 107, -14), (58, -19, 10), (32, -29, -12), (0, 29, -42)])
+_HALF_MM = np.array(
+    [(74, -3, 52), (66, 57, 37), (43, 95, 16), (15, 107, -14), (58, -19, 10), (32, -29, -12), (0, 29, -42)]
+)
 _OUTLINE_MM = np.concatenate([_HALF_MM, _HALF_MM[:-1] * (-1, 1, 1)]).astype(float)
 """An average face's ears, jaw, chin, brows and nose."""
 _LEAST_DEPTH_MM = 20.0
@@ -37,6 +39,9 @@ def _placed(pose: Floats, least_depth_mm: float) -> tuple[Floats, float]:
         points[p, 2] = max(points[p, 2], least_depth_mm)
     distance = math.sqrt(pose[0, 3] ** 2 + pose[1, 3] ** 2 + pose[2, 3] ** 2)
     x, y, k = pose[0, 3] / distance, pose[1, 3] / distance, 1 / (1 + pose[2, 3] / distance)
-    across, down = k * (x * pose[0, 0] + y * pose[1, 0]) + pose[2, 0], k * (x * pose[0, 1] + y * pose[1, 1]) + pose[2, 1]
+    across, down = (
+        k * (x * pose[0, 0] + y * pose[1, 0]) + pose[2, 0],
+        k * (x * pose[0, 1] + y * pose[1, 1]) + pose[2, 1],
+    )
     sine, cosine = pose[1, 0] - y * across - pose[0, 1] + x * down, pose[0, 0] - x * across + pose[1, 1] - y * down
     return points, math.degrees(math.atan2(sine, cosine))

@@ -81,5 +81,7 @@ class Template:
         """``slack_mm`` is how far each site of the surface may stray from rigid: see ``alignment.align``."""
         pixels, projection = picture.level(self.step_mm)
         slack = slack_mm[self.sites] / self.step_mm
-        found = alignment.align(pixels, projection, start, self._frames, self._looks, self._sums, slack, PRIOR, most_steps)
+        found = alignment.align(
+            pixels, projection, start, self._frames, self._looks, self._sums, slack, PRIOR, most_steps
+        )
         return Registration(*found, projection)

@@ -56,7 +56,9 @@ def _radii(head: MorphableHead, shape: Floats) -> Floats:
     """The distance (rows, columns) from the centre to the outermost skin in each direction."""
     x, y, z = (shape - _CENTRE_MM).T
     around, radius = np.arctan2(x, -z), np.sqrt(x * x + y * y + z * z)
-    column, row = ((a - grid[0]) / (grid[1] - grid[0]) for a, grid in ((around, _AROUND), (np.arcsin(y / radius), _DOWN)))
+    column, row = (
+        (a - grid[0]) / (grid[1] - grid[0]) for a, grid in ((around, _AROUND), (np.arcsin(y / radius), _DOWN))
+    )
     in_front = head.triangles[(np.abs(around[head.triangles]) < 2.4).all(axis=1)]
     depth = raster.depth_map(np.c_[column, row, -radius], in_front, len(_DOWN), len(_AROUND))
     return np.where(depth < 0, -depth, 80.0)
