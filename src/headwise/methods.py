@@ -115,7 +115,7 @@ METHODS: dict[str, Method] = {
     for method in (
         Method(
             "hybrid",
-            "Learns each head in 3D as it watches: motion, keyframes and the network in one filter. The default for video",
+            "Learns each head in 3D: motion, keyframes and the network in one filter. The default for video",
             "headwise's own, after the tracking survey's closing proposal",
             "nothing",
             _combined,

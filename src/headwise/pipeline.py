@@ -221,7 +221,8 @@ def track(
     """Track the heads in a video file, a folder of frames, a camera by its index or a stream by its URL.
 
     A method may look ahead in a file, unless ``causal`` is set. ``refine`` reads the file twice, the
-    second time with each head's finished model. ``keep_heads`` is for ``Run.save_heads``. Frames from ``start_s`` up to ``end_s``
+    second time with each head's finished model. ``keep_heads`` is for ``Run.save_heads``.
+    Frames from ``start_s`` up to ``end_s``
     keep their numbers and times. ``people`` names the only heads to give, by where each is to be
     found, as in ``{"parent": "left", "infant": (320, 0, 640, 480)}``.
     """

@@ -72,7 +72,7 @@ def from_quaternion(xyzw: ArrayLike) -> Floats:
         *(x * y + z * w, 0.5 - x * x - z * z, y * z - x * w),
         *(x * z - y * w, y * z + x * w, 0.5 - x * x - y * y),
     ]
-    return 2 * np.stack(halves, axis=-1).reshape(*q.shape[:-1], 3, 3)
+    return np.asarray(2 * np.stack(halves, axis=-1).reshape(*q.shape[:-1], 3, 3))
 
 
 def to_quaternion(rotation: Floats) -> Floats:
@@ -86,7 +86,7 @@ def to_quaternion(rotation: Floats) -> Floats:
         (h - f, c - g, d - b, 1 + a + e + i),
     )
     row = rows[max(range(4), key=lambda k: rows[k][k])]
-    return np.array(row) / math.copysign(math.hypot(*row), row[3])
+    return np.asarray(np.array(row) / math.copysign(math.hypot(*row), row[3]))
 
 
 def exp(rotation_vector: ArrayLike) -> Floats:

@@ -219,10 +219,10 @@ def cut_patches(pixels: Image, projection: Floats, pose: Floats, frames: Floats)
         look, across, down = looks[p, 0], looks[p, 1], looks[p, 2]
         for row in range(SIDE):
             for column in range(SIDE):
-                k, at = np.uint64(row * SIDE + column), row * wide + column + wide + 1
-                look[k] = bordered[np.uint64(at)]
-                across[k] = bordered[np.uint64(at + 1)] - bordered[np.uint64(at - 1)]
-                down[k] = bordered[np.uint64(at + wide)] - bordered[np.uint64(at - wide)]
+                to, at = np.uint64(row * SIDE + column), row * wide + column + wide + 1
+                look[to] = bordered[np.uint64(at)]
+                across[to] = bordered[np.uint64(at + 1)] - bordered[np.uint64(at - 1)]
+                down[to] = bordered[np.uint64(at + wide)] - bordered[np.uint64(at - wide)]
         energy = _flatten(look)
         if energy < 0.25 * _NOISE_ENERGY:
             continue
@@ -305,7 +305,7 @@ def align(
         _match(pixels, chained, frames, looks, sums, slack, matches)
         found, pitch = np.flatnonzero(matches[:, TRUST]), 0.0
         for p in found:
-            u, v, w, ux, uy, vx, vy = _place(chained, frames, p)
+            u, v, w, ux, uy, vx, vy = _place(chained, frames, int(p))
             x, y, z = frames[p, 0, 0], frames[p, 0, 1], frames[p, 0, 2]
             misses[p, 0], misses[p, 1], pitch = matches[p, 0] - u, matches[p, 1] - v, pitch + abs(ux * vy - uy * vx)
             for axis in range(2):
@@ -314,7 +314,8 @@ def align(
                 c = (chained[axis, 2] - at * chained[2, 2]) / w
                 slopes[p, axis, 0], slopes[p, axis, 1], slopes[p, axis, 2] = y * c - z * b, z * a - x * c, x * b - y * a
                 slopes[p, axis, 3], slopes[p, axis, 4], slopes[p, axis, 5] = a, b, c
-        twist, back, shift = np.zeros(6), twist_between(pose, start), 0.0
+        twist: Floats = np.zeros(6)
+        back, shift = twist_between(pose, start), 0.0
         for tolerance in (30.0, 6.0, 3.0) if step == 0 else (5.0, 3.0, 3.0):
             information[:] = 0
             pull, shift = np.zeros(6), 0.0

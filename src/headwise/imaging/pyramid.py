@@ -54,4 +54,4 @@ def _local_pinhole(camera: Camera, region: Region) -> Floats:
         return camera.matrix
     view = View.at(region, camera, 1, 0.75)
     projection = view.image_from_crop @ np.diag((view.focal, view.focal, 1.0)) @ view.camera_from_view.T
-    return projection / (projection[2] @ view.camera_from_view[:, 2])
+    return np.asarray(projection / (projection[2] @ view.camera_from_view[:, 2]))

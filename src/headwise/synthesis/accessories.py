@@ -29,7 +29,7 @@ def waves(rng: Generator, points: Floats, length: float) -> Floats:
     """Smooth noise (n,) of about unit size over points (n, k), with waves of about this length."""
     directions = rng.normal(0, 3.5 / length, (points.shape[1], 4)).astype(np.float32)
     phases = points.astype(np.float32) @ directions + rng.uniform(0, 7, 4).astype(np.float32)
-    return np.sin(phases) @ np.full(4, 0.7, np.float32)
+    return np.asarray(np.sin(phases) @ np.full(4, 0.7, np.float32))
 
 
 def _sheet(x: Floats, y: Floats, z: Floats, colour: Floats) -> Piece:

@@ -38,7 +38,7 @@ class Light:
         halfway = self.towards - (0, 0, 1)
         shine = np.maximum(normals @ (halfway / np.linalg.norm(halfway)).astype(np.float32), 0.3) ** 24
         lit = np.maximum(normals @ self.towards.astype(np.float32), 0)
-        return 1 + self.strength * (1.35 * lit - 0.85) + self.gloss * shine
+        return np.asarray(1 + self.strength * (1.35 * lit - 0.85) + self.gloss * shine)
 
 
 @cache
@@ -96,7 +96,7 @@ class Bust:
         self, image: Image, depth: Floats, camera: Camera, pose: Pose, movement: Floats, light: Light, body: Floats
     ) -> None:
         """Draw into an image and its depth buffer. ``body`` is the shoulders' rotation relative to the head."""
-        points = self.shape + self.bulk + movement
+        points: Floats = self.shape + self.bulk + movement
         turned = (points - _NECK_MM) @ body.T.astype(np.float32) + _NECK_MM
         points += self.head.on_body[:, None] * (turned - points)
         meshes = [(Piece(points, self.head.triangles, self.paint), False), *([(self.worn, True)] if self.worn else [])]

@@ -32,7 +32,7 @@ def degrade(image: Image, face_pixels: float, rng: Generator) -> Image:
 def _infrared(image: Image, rng: Generator) -> Image:
     """Skin is pale and smooth in near infrared, and a lamp beside the lens leaves the surroundings dark."""
     height, width = image.shape[:2]
-    y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
     lamp = np.exp(-rng.uniform(0.3, 2.5) * ((x - rng.normal(0, 0.15)) ** 2 + (y - rng.normal(0, 0.15)) ** 2))
     return _as_rgb((255 * (image[..., 0] / 255) ** rng.uniform(0.45, 0.8) * lamp).astype(np.uint8))
 

@@ -44,7 +44,9 @@ class PointFitter:
 
     def points(self, fit: Fit) -> Floats:
         """The fitted points (n, 3) in the head frame."""
-        return self._neutral + np.tensordot(np.r_[fit.identity, fit.expression].astype(np.float32), self._modes, 1)
+        return np.asarray(
+            self._neutral + np.tensordot(np.r_[fit.identity, fit.expression].astype(np.float32), self._modes, 1)
+        )
 
     def fit(self, seen: Floats, sd_mm: Floats, rotation: Floats | None = None) -> Fit:
         """The likeliest head, by Gauss-Newton, with expression weights held at or above zero.

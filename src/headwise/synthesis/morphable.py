@@ -22,7 +22,7 @@ _VERTICES = 17202
 def ramp(value: Floats, start: float | Floats, end: float | Floats) -> Floats:
     """0 up to ``start`` and 1 from ``end``, smooth between. ``end`` may be the smaller."""
     t = np.clip((value - start) / (end - start), 0, 1)
-    return t * t * (3 - 2 * t)
+    return np.asarray(t * t * (3 - 2 * t))
 
 
 @dataclass(frozen=True, eq=False)

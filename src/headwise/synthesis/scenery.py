@@ -32,7 +32,7 @@ def background(rng: Generator, photos: Sequence[Image], side: int) -> Image:
             )
         if rng.random() < 0.3:
             mask = cv2.fillConvexPoly(np.zeros((side, side), np.uint8), outline, 1)
-            cv2.copyTo(_scrap(rng, photos[rng.integers(len(photos))], side), mask, image)
+            cv2.copyTo(_scrap(rng, photos[int(rng.integers(len(photos)))], side), mask, image)
         else:
             cv2.fillConvexPoly(image, outline, any_colour(rng).tolist(), cv2.LINE_AA)
     texture = cv2.resize(grain()[: rng.integers(8, 256), : rng.integers(8, 256)], (side, side))
@@ -43,11 +43,11 @@ def background(rng: Generator, photos: Sequence[Image], side: int) -> Image:
 def _scrap(rng: Generator, photo: Image, side: int) -> Image:
     """A corner or an edge of a photo, repeated in mirrors."""
     size = max(2, int(min(photo.shape[:2]) * rng.uniform(0.15, 0.36)))
-    turned = np.rot90(photo, rng.integers(4))
+    turned = np.rot90(photo, int(rng.integers(4)))
     left = rng.integers(turned.shape[1] - size + 1)
     scrap = turned[:size, left : left + size]
     tile = cv2.resize(scrap.copy(), (round(size * rng.uniform(0.8, 3.5)),) * 2)[:side, :side]
-    return cv2.copyMakeBorder(tile, 0, side - len(tile), 0, side - len(tile), cv2.BORDER_REFLECT)
+    return np.asarray(cv2.copyMakeBorder(tile, 0, side - len(tile), 0, side - len(tile), cv2.BORDER_REFLECT))
 
 
 def draw_hand(image: Image, centre: Floats, pixels_per_mm: float, tone: Floats, rng: Generator) -> None:

@@ -51,7 +51,7 @@ def turned_photo(head: MorphableHead, skin: Skin, backdrop: Image, rng: Generato
     for sigma_mm in 30, 7, 1.5:
         total, weight = (cv2.GaussianBlur(a, (0, 0), sigma_mm * fit.scale) for a in (skin.depth * covered, covered))
         relief = (total + 0.02 * relief) / (weight + 0.02)
-    y, x = np.mgrid[0 : height - 1 : _GRID * 1j, 0 : width - 1 : _GRID * 1j].reshape(2, -1)  # type: ignore[misc]
+    y, x = np.mgrid[0 : height - 1 : _GRID * 1j, 0 : width - 1 : _GRID * 1j].reshape(2, -1)
     turn = rotations.from_angles(np.clip(rng.normal(0, (12, 11, 0)), -22, 22))
     zoom, centre = _FACE_PIXELS / FACE_SIZE_MM / fit.scale, fit.place(FACE_CENTRE_MM)
 
@@ -103,7 +103,7 @@ def random_expression(head: MorphableHead, rng: Generator) -> Floats:
     chosen |= {"jawOpen": rng.uniform(0, 0.7)} if rng.random() < 0.4 else {}
     chosen |= {"eyeBlink": rng.uniform(0.4, 0.9)} if rng.random() < 0.15 else {}
     chosen.pop("mouthClose", None)  # It only makes sense against an open jaw.
-    return np.array([chosen.get(action, 0.0) for action in actions]) * rng.uniform(0.8, 1, len(actions))
+    return np.asarray(np.array([chosen.get(action, 0.0) for action in actions]) * rng.uniform(0.8, 1, len(actions)))
 
 
 def _random_rotation(photo_yaw_deg: float, rng: Generator) -> Floats:

@@ -98,4 +98,4 @@ def _texture(model: Keyframes, points: Floats, facing: Floats) -> Image:
         x, y, weight = cv2.split(cv2.resize(by_vertex.reshape(*model.sites.surface.grid, 3), _TEXTURE))
         total += weight[..., None] * cv2.remap(photo, x, y, cv2.INTER_LINEAR)
         weights += weight[..., None]
-    return (total / weights).round().astype(np.uint8)
+    return np.asarray((total / weights).round().astype(np.uint8))

@@ -53,7 +53,9 @@ class _Link:
     def linearise(self, sites: Sites) -> None:
         self._at = self.source.pose, self.target.pose, sites.shape
         surface = sites.normals, sites.heights, sites.modes
-        self._matrix, self._vector = bundle.link_equations(*self._at[:2], *self._seen, *surface, self._slip_rad)
+        self._matrix, self._vector = bundle.link_equations(
+            self.source.pose, self.target.pose, *self._seen, *surface, self._slip_rad
+        )
 
     def equations(self, shape: Floats) -> tuple[Floats, Floats]:
         """The normal equations at the present estimates, to first order."""
@@ -76,7 +78,7 @@ class Keyframes:
         self.sites = sites
         self.views: list[Keyframe] = []
         self._links: list[_Link] = []
-        self._viewpoints = np.zeros((0, 3))
+        self._viewpoints: Floats = np.zeros((0, 3))
 
     def near(self, pose: Floats, most: int, within_deg: float) -> list[tuple[Keyframe, float]]:
         """The closest views first, each with its angle from this one in degrees."""

@@ -42,7 +42,7 @@ def sampling_weights(origin: Ints) -> Floats:
     faces, weights = origin >= 0, np.zeros(len(origin))
     weights[faces] = np.bincount(origin[faces])[origin[faces]] ** -0.5
     weights[origin == -1] = _FACELESS_SHARE * weights.sum() / max((origin == -1).sum(), 1)
-    return weights / weights.sum()
+    return np.asarray(weights / weights.sum())
 
 
 def fit(

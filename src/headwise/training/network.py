@@ -21,7 +21,7 @@ def _convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1, grou
 
 
 class _Residual(nn.Module):
-    """Plain convolutions, which a CPU runs at its peak, or for wide stages a depthwise one and two of a single pixel."""
+    """Plain convolutions, which a CPU runs at its peak, or separable ones for the wide stages."""
 
     def __init__(self, width: int, separable: bool = False) -> None:
         super().__init__()

@@ -22,7 +22,7 @@ class Optimiser:
     def __init__(self, network: Learner, device: torch.device) -> None:
         last = {parameter for layer in network.last_layers() for parameter in layer.parameters()}
         alike: dict[torch.Size, list[Tensor]] = defaultdict(list)
-        rest = []
+        rest: list[Tensor] = []
         for parameter in network.parameters():
             is_matrix = parameter.ndim > 1 and parameter.shape[1] > 3 and parameter not in last
             (alike[parameter.shape] if is_matrix else rest).append(parameter)
@@ -54,7 +54,7 @@ class Optimiser:
 def _orthogonalised(matrices: Tensor) -> Tensor:
     """Matrices (n, rows, columns) with their singular values brought near 1, by Newton-Schulz steps."""
     tall = matrices.shape[1] > matrices.shape[2]
-    x = (matrices.mT if tall else matrices) / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-9)
+    x: Tensor = (matrices.mT if tall else matrices) / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-9)
     x = x.bfloat16() if x.is_cuda else x
     for _ in range(5):
         gram = x @ x.mT

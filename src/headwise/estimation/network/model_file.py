@@ -99,7 +99,8 @@ def _card(metadata: dict[str, str], path: Path) -> ModelCard:
         fields = json.loads(metadata[METADATA_KEY])
         if fields["format_version"] > FORMAT_VERSION:
             raise HeadwiseError(f"{path}: written by a newer headwise; upgrade to use it")
-        card = ModelCard(**{name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()})
+        fields.update({name: tuple(value) for name, value in fields.items() if isinstance(value, list)})
+        card = ModelCard(**fields)
         if not (0.5 < card.margin < 4 and min(card.std) > 0 and len(card.std) == card.channels):
             raise ValueError(card)
     except (KeyError, ValueError, TypeError):
