@@ -21,6 +21,8 @@ from headwise.parts import Sighting
 
 LEAST_PRESENCE = 0.5
 _SURE_PRESENCE = 0.9
+_MOST_SD_DEG = 18.0
+"""Clutter can score a high presence, but seldom with a sure pose. Of real faces, 199 in 200 are within 15°."""
 _SPREAD_TO_COVARIANCE = 8 / 6
 """The network gives the scale of a Student's t with 8 degrees of freedom."""
 _BOTH_WAYS = (False, True)
@@ -40,6 +42,10 @@ class _Reading:
     @property
     def sd_deg(self) -> float:
         return math.degrees(math.sqrt(self.covariance.trace()))
+
+    @property
+    def is_face(self) -> bool:
+        return self.presence >= LEAST_PRESENCE and self.sd_deg <= _MOST_SD_DEG
 
     @classmethod
     def mean(cls, readings: Sequence[_Reading]) -> _Reading:
@@ -72,7 +78,7 @@ class NetworkEstimator:
     def glance(self, image: Image, camera: Camera, region: Region, mirrored: bool = False) -> Sighting | None:
         """Measure one face with one run of the network, on the crop or on its mirror image."""
         (reading,) = self._read(image, camera, [region], (mirrored,))
-        return reading.sighting(camera) if reading.presence >= LEAST_PRESENCE else None
+        return reading.sighting(camera) if reading.is_face else None
 
     def estimate(self, image: Image, camera: Camera, regions: Sequence[Region]) -> list[Sighting | None]:
         """Let the network choose its own crop of each face, then average that crop with its mirror image."""
@@ -82,7 +88,7 @@ class NetworkEstimator:
         centred = [self._centre(image, camera, *pair) for pair in zip(regions, firsts, strict=True)]
         readings = self._read(image, camera, centred, _BOTH_WAYS)
         means = [_Reading.mean(readings[index :: len(centred)]) for index in range(len(centred))]
-        return [mean.sighting(camera) if mean.presence >= LEAST_PRESENCE else None for mean in means]
+        return [mean.sighting(camera) if mean.is_face else None for mean in means]
 
     def scrutinise(self, image: Image, camera: Camera, region: Region) -> Sighting | None:
         """The mean of several crops and their mirror images: slow, and for labelling photos."""
