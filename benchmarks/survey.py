@@ -22,9 +22,9 @@ from headwise.methods import METHODS
 from headwise.survey_methods import TRACKERS
 from headwise.tracking.survey import recipes, shapes
 from headwise.tracking.survey.follower import ModelFollower
-from headwise.tracking.survey.intensity import CoarseToFine, Patches
 from headwise.tracking.survey.points import SiftPoints
 from headwise.tracking.survey.views import Views
+from headwise.tracking.templates import CoarseToFine, Patches
 
 PLAIN = ("natural", "talk", "wide", "light")
 """The clips that the claims are tested on, if the set has them."""

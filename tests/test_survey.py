@@ -21,9 +21,8 @@ from headwise.survey_methods import TRACKERS
 from headwise.tracking.keyframes import MOST_KEYFRAMES
 from headwise.tracking.survey import shapes
 from headwise.tracking.survey.follower import ModelFollower
-from headwise.tracking.survey.intensity import CoarseToFine, Patches
 from headwise.tracking.survey.views import StoredViews, Views
-from headwise.tracking.templates import Sites
+from headwise.tracking.templates import CoarseToFine, Patches, Sites
 
 every_tracker = pytest.mark.parametrize("name", TRACKERS)
 POSES = [demo_pose(index / 30) for index in range(36)]

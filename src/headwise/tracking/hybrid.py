@@ -13,7 +13,6 @@ from headwise.arrays import Image
 from headwise.geometry.camera import Camera
 from headwise.geometry.pose import Pose
 from headwise.heads import Head
-from headwise.imaging import alignment
 from headwise.imaging.alignment import twist_between
 from headwise.imaging.crop import Region, View
 from headwise.imaging.pyramid import Pyramid
@@ -21,14 +20,23 @@ from headwise.parts import Sighting
 from headwise.tracking.absolute import Absolute
 from headwise.tracking.kalman import FilteredHead, PoseFilter
 from headwise.tracking.keyframes import Keyframe, Keyframes
-from headwise.tracking.motion import Motion
+from headwise.tracking.motion import WEAK_AGREEMENT, Motion
 from headwise.tracking.outline import outline
 from headwise.tracking.surface import Surface
-from headwise.tracking.templates import Registration, Sites, Template
-from headwise.tracking.tuning import T
+from headwise.tracking.templates import Patches, Registration, Sites
 
 Glance: TypeAlias = Callable[[Image, Camera, Region], Sighting | None]
 
+_GLANCE_EVERY_S = 0.19
+_VIEW_SPACING_DEG = 9
+_LINKS = 3
+"""How many earlier views a new one is registered against."""
+_VIEW_WEIGHT = _GLANCE_WEIGHT = 0.3
+"""Both repeat much of their error from one frame to the next."""
+_SHIFT_SHARE = 0.7
+"""How much of an adjustment reaches the pose at once. The rest comes through the filter, and so without a jump."""
+_SHARED_VARIANCE = 0.15
+_SLACK_MM, _SLACK_OF_MOBILITY = 0.15, 0.1
 _UNSEEN_S = 0.5
 """How long a head is followed by its texture alone, after the estimator has stopped seeing a face."""
 _MOST_SURPRISE = 40.0
@@ -41,13 +49,13 @@ class HybridFollower:
     def __init__(self, glances: Sequence[Glance], surface: Surface) -> None:
         self._glances = cycle(glances)
         self.model = Keyframes(Sites(surface))
+        self._slack_mm = _SLACK_MM + _SLACK_OF_MOBILITY * self.model.sites.mobility_mm
         self._learning = True
 
     def start(self, image: Image, camera: Camera, time_s: float, sighting: Sighting) -> Sighting:
         self._absolute = absolute = Absolute.of(sighting)
         self._filter = PoseFilter(absolute.pose, absolute.covariance, time_s)
         self._motion: Motion | None = None
-        self._hidden = np.zeros(len(self.model.sites.points))
         self._seen_s = self._glanced_s = self._adjusted_s = time_s
         self._doubted = self._wants_view = False
         self._doubt = absolute.variance
@@ -70,18 +78,22 @@ class HybridFollower:
         state = self._filter
         state.predict(time_s)
         picture = Pyramid(image, camera, outline(state.pose, camera)[1])
-        slack_mm = T.slack + T.mobile * self.model.sites.mobility_mm + T.doubt * self._hidden
-        agreement = 0.0 if self._motion is None else self._motion.carry(state, picture, slack_mm)
+        agreement = 0.0 if self._motion is None else self._motion.carry(state, picture, self._slack_mm)
         moving, absolute = agreement > 0, None
-        if agreement < T.weak or self._doubted or self._wants_view or time_s - self._glanced_s >= T.glance:
+        if (
+            agreement < WEAK_AGREEMENT
+            or self._doubted
+            or self._wants_view
+            or time_s - self._glanced_s >= _GLANCE_EVERY_S
+        ):
             self._glanced_s = time_s
             sighting = next(self._glances)(image, camera, outline(state.pose, camera)[1])
             if sighting is not None:
                 absolute = Absolute.of(sighting)
-                surprised = absolute.surprise(state.pose, state.covariance[:6, :6]) > T.surprise
+                surprised = absolute.surprise(state.pose, state.covariance[:6, :6]) > _MOST_SURPRISE
                 if surprised and (self._doubted or not moving):
                     if moving and self._learning:  # The views that led here are wrong too.
-                        self.model.forget([view for view, _ in self.model.near(state.pose, 2, T.spacing)])
+                        self.model.forget([view for view, _ in self.model.near(state.pose, 2, _VIEW_SPACING_DEG)])
                     return self.start(image, camera, time_s, sighting)
                 self._absolute, self._seen_s, self._doubted = absolute, time_s, surprised
                 self._doubt += 0.4 * (absolute.variance - self._doubt)
@@ -93,14 +105,14 @@ class HybridFollower:
         if absolute is not None and not moving:
             state.observe_pose(absolute.pose, absolute.information)
         anchored = self._anchor(image, camera, picture, absolute)
-        if absolute is not None and moving:
-            state.observe_pose(absolute.pose, absolute.information, T.neta if anchored else T.netw)
+        if absolute is not None and moving and not anchored:
+            state.observe_pose(absolute.pose, absolute.information, _GLANCE_WEIGHT)
         return self._report(picture, camera)
 
     def _anchor(self, image: Image, camera: Camera, picture: Pyramid, absolute: Absolute | None) -> bool:
         """Hold the pose to the nearest view, and learn from the frame. Returns whether a view was found in it."""
         state, model = self._filter, self.model
-        near = model.near(state.pose, T.links + 1, 30) if T.keys else []
+        near = model.near(state.pose, _LINKS + 1, 30)
         found: dict[Keyframe, Registration] = {}
         angle_deg = math.inf
         for view, away_deg in near[:2]:
@@ -108,21 +120,17 @@ class HybridFollower:
                 found[view], angle_deg = where, min(angle_deg, away_deg)
                 if self._learning:
                     break
-        self._hidden *= 0.5
-        for view, where in found.items():
-            state.observe_pose(where.pose, where.information, T.kweight)
-            self._hidden[view.template.sites] += 0.5 * (where.matches[:, alignment.TRUST] < 0.1) / len(found)
-        novel = self._learning and angle_deg > T.spacing and T.keys
-        self._wants_view = (
-            novel and absolute is None and angle_deg < math.inf and state.time_s - self._glanced_s > T.soon
-        )
+        for where in found.values():
+            state.observe_pose(where.pose, where.information, _VIEW_WEIGHT)
+        novel = self._learning and angle_deg > _VIEW_SPACING_DEG
+        self._wants_view = novel and absolute is None and angle_deg < math.inf and state.time_s > self._glanced_s
         if absolute is not None and novel:
             pose = next((where.pose for where in found.values()), state.pose)
             for view, away_deg in near:
-                if len(found) < T.links and view not in found and (where := model.find(view, away_deg, picture, pose)):
+                if len(found) < _LINKS and view not in found and (where := model.find(view, away_deg, picture, pose)):
                     found[view] = where
             crop = View.at(outline(pose, camera)[1], camera, _PHOTO_SIDE, _PHOTO_MARGIN)
-            view = Keyframe(Template(model.sites, picture, pose, T.kfine), pose, absolute, (crop, crop.crop(image)))
+            view = Keyframe(Patches(model.sites, picture, pose), pose, absolute, (crop, crop.crop(image)))
             model.add(view, found)
             self._adjust(view)
         elif absolute is not None and found and self._learning:
@@ -136,15 +144,15 @@ class HybridFollower:
         before = view.pose
         self.model.adjust()
         self._adjusted_s = self._filter.time_s
-        self._filter.shift(T.shift * twist_between(before, view.pose))
+        self._filter.shift(_SHIFT_SHARE * twist_between(before, view.pose))
 
     def _report(self, picture: Pyramid, camera: Camera) -> Sighting:
         state = self._filter
         self._motion = Motion(self.model.sites, picture, state.pose)
         box, region = outline(state.pose, camera)
         # Tracking averages the estimator's error over many views, but cannot remove what they share.
-        sd_deg = math.degrees(math.sqrt(state.covariance[:3, :3].trace() + T.share * self._doubt))
-        unseen = max(state.time_s - self._seen_s - T.glance, 0) / _UNSEEN_S
+        sd_deg = math.degrees(math.sqrt(state.covariance[:3, :3].trace() + _SHARED_VARIANCE * self._doubt))
+        unseen = max(state.time_s - self._seen_s - _GLANCE_EVERY_S, 0) / _UNSEEN_S
         confidence = (
             self._absolute.confidence * max(1 - unseen, 0.1) * (0.5 if self._doubted else 1) / (1 + (sd_deg / 8) ** 2)
         )

@@ -10,7 +10,6 @@ from headwise.arrays import Floats
 from headwise.compiled import kernel
 from headwise.heads import Head
 from headwise.imaging.alignment import moved, solve, twist_between
-from headwise.tracking.tuning import T
 
 _ACCELERATION = np.repeat((1.6, 220.0), 3) ** 2
 """The variance that a head's velocity gains in a second, in (rad/s)² and (mm/s)²."""
@@ -57,7 +56,7 @@ class PoseFilter:
         self.time_s, self._last_pose = time_s, self.pose
         self.velocity = self.velocity * max(0.0, 1 - seconds)  # No head keeps turning through a long gap.
         self.pose = moved(self.pose, self.velocity * seconds)
-        before, self.covariance = self.covariance, _predicted(self.covariance, seconds, T.acc * _ACCELERATION)
+        before, self.covariance = self.covariance, _predicted(self.covariance, seconds, _ACCELERATION)
         self.step = Step(before, seconds, self.covariance, np.zeros(12))
 
     def observe_motion(self, pose: Floats, information: Floats, drift: Floats) -> None:

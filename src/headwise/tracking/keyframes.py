@@ -15,11 +15,16 @@ from headwise.imaging.pyramid import Pyramid
 from headwise.tracking import bundle
 from headwise.tracking.absolute import Absolute
 from headwise.tracking.templates import Look, Registration, Sites
-from headwise.tracking.tuning import T
 
 MOST_KEYFRAMES = 40
 _RENEWED_LINKS = 5
 """How many links are linearised again in one adjustment: the new ones, and then those that have waited longest."""
+_LEAST_AGREEMENT = 0.3
+_SLACK_MM, _SLACK_MM_PER_DEG, _SLACK_OF_MOBILITY = 0.3, 0.03, 0.25
+_LEAST_SLIP_DEG, _SLIP_OF_TURN = 0.1, 0.04
+_LINK_WEIGHT = 2.0
+"""How much matched patches count against the absolute estimates and the shape's prior."""
+_SHARED_ERROR = 0.6
 
 
 class Keyframe:
@@ -47,7 +52,7 @@ class _Link:
         kept = found.matches[:, alignment.TRUST] > 0.02
         self._seen = found.projection, source.template.rays[kept], found.matches[kept], source.template.sites[kept]
         self._slip_rad = math.radians(
-            T.slip0 + T.slip * float(angle_between_deg(source.pose[:, :3], target.pose[:, :3]))
+            _LEAST_SLIP_DEG + _SLIP_OF_TURN * float(angle_between_deg(source.pose[:, :3], target.pose[:, :3]))
         )
 
     def linearise(self, sites: Sites) -> None:
@@ -90,9 +95,9 @@ class Keyframes:
 
     def find(self, view: Keyframe, away_deg: float, picture: Pyramid, start: Floats) -> Registration | None:
         """Register a picture against a view that is this far from it. None if too little of the view is there."""
-        slack_mm = T.kslack + T.kangle * away_deg + T.kmobile * self.sites.mobility_mm
-        found = view.template.find(picture, start, slack_mm, T.ksteps)
-        return found if found.holds(T.ksupport) else None
+        slack_mm = _SLACK_MM + _SLACK_MM_PER_DEG * away_deg + _SLACK_OF_MOBILITY * self.sites.mobility_mm
+        found = view.template.find(picture, start, slack_mm, 3)
+        return found if found.holds(_LEAST_AGREEMENT) else None
 
     def add(self, view: Keyframe, found: dict[Keyframe, Registration]) -> None:
         """Keep a view, in which the templates of others were found."""
@@ -123,14 +128,14 @@ class Keyframes:
         for link in self._links:
             where = np.concatenate([at[link.source], at[link.target], shape_at])
             bundle.add_block(matrix, vector, where, *link.equations(sites.shape))
-        matrix *= T.link
-        vector *= T.link
+        matrix *= _LINK_WEIGHT
+        vector *= _LINK_WEIGHT
         for view in self.views:
             # Estimates of one view share most of their error, however many there are.
-            information = view.anchor_information * (T.anchor / (T.rho + (1 - T.rho) / view.anchors))
+            information = view.anchor_information * (1 / (_SHARED_ERROR + (1 - _SHARED_ERROR) / view.anchors))
             bundle.add_block(matrix, vector, at[view], information, information @ twist_between(view.pose, view.anchor))
-        matrix[shape_at, shape_at] += T.shape
-        vector[shape_at] -= T.shape * sites.shape
+        matrix[shape_at, shape_at] += 1
+        vector[shape_at] -= sites.shape
         change = alignment.solve(matrix, vector)
         sites.reshape(sites.shape + change[shape_at])
         for view in self.views:

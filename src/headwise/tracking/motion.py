@@ -10,10 +10,13 @@ from headwise.arrays import Floats
 from headwise.imaging.alignment import twist_between
 from headwise.imaging.pyramid import Pyramid
 from headwise.tracking.kalman import PoseFilter
-from headwise.tracking.templates import Sites, Template
-from headwise.tracking.tuning import T
+from headwise.tracking.templates import CoarseToFine, Sites
 
-_LEVER = np.repeat((1, 60.0**2), 3)
+WEAK_AGREEMENT = 0.5
+"""Where a smaller share of patches agrees, the motion may be a false one."""
+_LEAST_AGREEMENT = 0.25
+_DRIFT_OF_TURN, _LEAST_DRIFT_DEG, _WEAK_DRIFT_DEG = 0.12, 0.03, 10
+LEVER = np.repeat((1, 60.0**2), 3)
 """A turn that is misjudged moves the origin too, as if on a lever of 60 mm."""
 
 
@@ -22,19 +25,19 @@ class Motion:
 
     def __init__(self, sites: Sites, picture: Pyramid, pose: Floats) -> None:
         self._pose = pose
-        self._fine = Template(sites, picture, pose, T.fine, sparse=T.sub)
-        self._coarse = Template(sites, picture, pose, T.coarse, sparse=True)
+        self._look = CoarseToFine(sites, picture, pose)
 
     def carry(self, state: PoseFilter, picture: Pyramid, slack_mm: Floats) -> float:
         """Tell a filter, which has predicted this frame, how the head moved.
 
         Returns the share of patches that agree on it, and 0 if the motion cannot be measured.
         """
-        rough = self._coarse.find(picture, state.pose, 2 * slack_mm + 0.3, T.csteps)
-        found = self._fine.find(picture, rough.pose, slack_mm, 3)
-        if not found.holds(T.msupport):
+        found = self._look.find(picture, state.pose, slack_mm, 3)
+        if not found.holds(_LEAST_AGREEMENT):
             return 0.0
         share, turned = found.support / found.usable, math.hypot(*twist_between(self._pose, found.pose)[:3].tolist())
-        drift = (T.drift * turned) ** 2 + math.radians(T.drift0 + T.dweak * max(T.weak - share, 0)) ** 2
-        state.observe_motion(found.pose, found.information * T.mweight, drift * _LEVER)
+        drift = (_DRIFT_OF_TURN * turned) ** 2 + math.radians(
+            _LEAST_DRIFT_DEG + _WEAK_DRIFT_DEG * max(WEAK_AGREEMENT - share, 0)
+        ) ** 2
+        state.observe_motion(found.pose, found.information, drift * LEVER)
         return share

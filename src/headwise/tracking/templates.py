@@ -10,11 +10,12 @@ from headwise.arrays import Floats, Ints
 from headwise.imaging import alignment
 from headwise.imaging.pyramid import Pyramid
 from headwise.tracking.surface import Surface
-from headwise.tracking.tuning import T
 
-_LEAST_FACING = 0.42
+_LEAST_FACING = 0.3
 """The cosine past which a patch is too oblique, or too near the outline, to be cut."""
 _LEAST_SUPPORT = 8.0
+_FINEST_MM, _FINE_MM, _COARSE_MM = 1.4, 2.0, 5.0
+"""The spacing of a patch's samples."""
 PRIOR = np.diag(np.repeat((0.1, 15.0), 3) ** -2.0)
 """Keeps a registration of few patches near where it started."""
 
@@ -68,7 +69,7 @@ class Template:
 
     def __init__(self, sites: Sites, picture: Pyramid, pose: Floats, step_mm: float, sparse: bool = False) -> None:
         among = sites.coarse if sparse else sites.every
-        self.sites, self.rays = alignment.facing_sites(pose, sites.points, sites.normals, among, T.face)
+        self.sites, self.rays = alignment.facing_sites(pose, sites.points, sites.normals, among, _LEAST_FACING)
         self.step_mm = max(step_mm, 0.8 * picture.mm_per_pixel)
         self.place(sites, pose)
         self._looks, self._sums = alignment.cut_patches(*picture.level(self.step_mm), pose, self._frames)
@@ -85,3 +86,23 @@ class Template:
             pixels, projection, start, self._frames, self._looks, self._sums, slack, PRIOR, most_steps
         )
         return Registration(*found, projection)
+
+
+class Patches(Template):
+    """Lucas-Kanade at the finest scale, for a stored view: it needs a start within a few millimetres."""
+
+    def __init__(self, sites: Sites, picture: Pyramid, pose: Floats) -> None:
+        super().__init__(sites, picture, pose, _FINEST_MM)
+
+
+class CoarseToFine(Template):
+    """Lucas-Kanade on fewer patches at two scales, for the last frame."""
+
+    def __init__(self, sites: Sites, picture: Pyramid, pose: Floats) -> None:
+        super().__init__(sites, picture, pose, _FINE_MM, sparse=True)
+        self._coarse = Template(sites, picture, pose, _COARSE_MM, sparse=True)
+
+    def find(self, picture: Pyramid, start: Floats, slack_mm: Floats, most_steps: int) -> Registration:
+        rough = self._coarse.find(picture, start, 2 * slack_mm + 0.3, 8)
+        found = super().find(picture, rough.pose, slack_mm, most_steps)
+        return found._replace(steps=rough.steps + found.steps)

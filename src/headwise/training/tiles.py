@@ -149,10 +149,7 @@ def _box(face: _Face, photo: Image) -> Box | None:
     if face.near is not None and np.isfinite(face.near).all():
         near = face.near
         found = [region for region in found if np.hypot(*(near - region[:2])) < region.size]
-    if not found:
-        return None
-    x, y, size, _ = found[0]
-    return Box(x - size / 2, y - size / 2, x + size / 2, y + size / 2)
+    return found[0].box if found else None
 
 
 @cache

@@ -12,7 +12,7 @@ from headwise.estimation.network.model_file import NetworkFile
 from headwise.geometry import rotations
 from headwise.geometry.camera import Camera
 from headwise.geometry.pose import Pose
-from headwise.heads import Box, Head
+from headwise.heads import Head
 from headwise.imaging.crop import Region, View
 from headwise.parts import Sighting
 
@@ -40,11 +40,6 @@ class HopenetEstimator:
         views = [View.at(region, camera, card.side, card.margin) for region in regions]
         seen = rotations.from_angles(self._network([view.crop(image) for view in views]), card.convention)
         return [
-            Sighting(Head(Pose(view.camera_from_view @ rotation), _box(region), confidence), region)
+            Sighting(Head(Pose(view.camera_from_view @ rotation), region.box, confidence), region)
             for region, view, rotation in zip(regions, views, seen, strict=True)
         ]
-
-
-def _box(region: Region) -> Box:
-    x, y, size, _ = region
-    return Box(x - size / 2, y - size / 2, x + size / 2, y + size / 2)

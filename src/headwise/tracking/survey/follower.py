@@ -16,6 +16,7 @@ from headwise.parts import Estimator, Sighting
 from headwise.tracking.absolute import Absolute
 from headwise.tracking.kalman import PoseFilter
 from headwise.tracking.keyframes import viewpoint
+from headwise.tracking.motion import LEVER
 from headwise.tracking.outline import outline
 from headwise.tracking.surface import Surface
 from headwise.tracking.survey.views import Cutter, StoredViews, Views
@@ -27,7 +28,6 @@ _UNCONFIRMED_S = 0.4
 _STATIC_EVERY_S = 0.12
 _MOST_SURPRISE = 40.0
 _LEAST_FRONTAL = math.cos(math.radians(100))
-_LEVER = np.repeat((1, 60.0**2), 3)
 _VIEW_WEIGHT, _STATIC_WEIGHT = 0.3, 0.1
 """Under 1, since the errors of each repeat from frame to frame."""
 
@@ -113,7 +113,7 @@ class ModelFollower:
         if not found.holds(_LEAST_SHARE):
             return None
         drift = (0.12 * math.hypot(*twist_between(last, found.pose)[:3].tolist())) ** 2 + math.radians(0.1) ** 2
-        self._filter.observe_motion(found.pose, found.information, drift * _LEVER)
+        self._filter.observe_motion(found.pose, found.information, drift * LEVER)
         self._drift += drift
         return found
 

@@ -1,4 +1,4 @@
-"""Looks made of brightness, alone or with features."""
+"""A look made of brightness and features together."""
 
 from __future__ import annotations
 
@@ -6,29 +6,7 @@ from headwise.arrays import Floats
 from headwise.imaging.alignment import moved, solve, twist_between
 from headwise.imaging.pyramid import Pyramid
 from headwise.tracking.survey.points import SiftPoints
-from headwise.tracking.templates import PRIOR, Registration, Sites, Template
-
-_FINEST_MM, _FINE_MM, _COARSE_MM = 1.4, 2.0, 5.0
-
-
-class Patches(Template):
-    """Lucas-Kanade at the finest scale, for a stored view: it needs a start within a few millimetres."""
-
-    def __init__(self, sites: Sites, picture: Pyramid, pose: Floats) -> None:
-        super().__init__(sites, picture, pose, _FINEST_MM)
-
-
-class CoarseToFine(Template):
-    """Lucas-Kanade on fewer patches at two scales, for the last frame."""
-
-    def __init__(self, sites: Sites, picture: Pyramid, pose: Floats) -> None:
-        super().__init__(sites, picture, pose, _FINE_MM, sparse=True)
-        self._coarse = Template(sites, picture, pose, _COARSE_MM, sparse=True)
-
-    def find(self, picture: Pyramid, start: Floats, slack_mm: Floats, most_steps: int) -> Registration:
-        rough = self._coarse.find(picture, start, 2 * slack_mm + 0.3, 8)
-        found = super().find(picture, rough.pose, slack_mm, most_steps)
-        return found._replace(steps=rough.steps + found.steps)
+from headwise.tracking.templates import PRIOR, Patches, Registration, Sites
 
 
 class PatchesAndSift(Patches):

@@ -8,10 +8,11 @@ from headwise.parts import Estimator
 from headwise.tracking.surface import average_head
 from headwise.tracking.survey import shapes
 from headwise.tracking.survey.follower import ModelFollower
-from headwise.tracking.survey.intensity import CoarseToFine, Patches, PatchesAndSift
+from headwise.tracking.survey.intensity import PatchesAndSift
 from headwise.tracking.survey.points import CellCorners, SiftPoints
 from headwise.tracking.survey.texture import TextureMap
 from headwise.tracking.survey.views import Views
+from headwise.tracking.templates import CoarseToFine, Patches
 
 ON_DRIFT = Views(Patches, drift_deg=0.25)
 
