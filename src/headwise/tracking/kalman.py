@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 
@@ -40,6 +40,11 @@ class FilteredHead(Head):
     """A head with the filter's step that led to it, or None at the start of a stretch."""
 
     step: Step | None = field(default=None, repr=False)
+
+
+def without_step(head: Head) -> Head:
+    """The plain head, which is a small part of the size."""
+    return Head(**{each.name: getattr(head, each.name) for each in fields(Head)})
 
 
 class PoseFilter:

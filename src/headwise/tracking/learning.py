@@ -12,6 +12,7 @@ from headwise.heads import Frame, Head
 from headwise.parts import Follower
 from headwise.tracking.head_file import save_heads
 from headwise.tracking.hybrid import HybridFollower
+from headwise.tracking.kalman import without_step
 
 _MOST_CHANGE_DEG = 15.0
 
@@ -37,9 +38,7 @@ class LearnedHeads:
         first = []
         try:
             for frame in frames:
-                # Without the filter's steps, a head is a few hundred bytes.
-                heads = (Head(*(getattr(head, name) for name in Head.__dataclass_fields__)) for head in frame.heads)
-                first.append(replace(frame, heads=tuple(heads)))
+                first.append(replace(frame, heads=tuple(map(without_step, frame.heads))))
         except HeadwiseError:
             yield from first  # The rows up to a break are kept, though unrefined.
             raise

@@ -9,9 +9,9 @@ import numpy as np
 
 from headwise.arrays import Floats
 from headwise.geometry.pose import Pose
-from headwise.heads import Frame, Head
+from headwise.heads import Frame
 from headwise.imaging.alignment import moved
-from headwise.tracking.kalman import FilteredHead
+from headwise.tracking.kalman import FilteredHead, without_step
 
 AHEAD = 15
 """Each frame is smoothed with at least this many later ones, and at most twice as many."""
@@ -46,8 +46,7 @@ def _smoothed(frames: list[Frame]) -> list[Frame]:
                 if head.step is not None:
                     errors[head.track_id] = head.step.carry_back(error)
                 pose = moved(head.pose.matrix[:3], error[:6])
-                measured = head.box, head.confidence, head.rotation_sd_deg, head.landmarks, head.track_id
-                head = Head(Pose(pose[:, :3], pose[:, 3]), *measured)
+                head = replace(without_step(head), pose=Pose(pose[:, :3], pose[:, 3]))
             heads.append(head)
         done.append(replace(frame, heads=tuple(heads)))
     return done[::-1]
