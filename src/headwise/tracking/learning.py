@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,8 @@ from headwise.tracking.hybrid import HybridFollower
 from headwise.tracking.kalman import without_step
 
 _MOST_CHANGE_DEG = 15.0
+_MOST_SHIFT = 0.2
+"""In face sizes."""
 
 
 class LearnedHeads:
@@ -55,9 +58,15 @@ class LearnedHeads:
             return head
         follower = self._followers[head.track_id]
         seen = follower.follow(image, frame.camera, frame.time_s) if followed else None
-        if seen is None or seen.head.pose.angle_to_deg(head.pose) > _MOST_CHANGE_DEG:
+        if seen is None or not _agree(seen.head, head):
             seen = follower.resume(image, frame.camera, frame.time_s, head)
         return replace(seen.head, track_id=head.track_id)
 
     def save(self, path: Path) -> None:
         save_heads(path, {track_id: follower.model for track_id, follower in self._followers.items()})
+
+
+def _agree(second: Head, first: Head) -> bool:
+    """Nothing else keeps the second pass from sliding onto a head that passes in front."""
+    near = math.dist(second.box.centre, first.box.centre) <= _MOST_SHIFT * first.box.size
+    return near and second.pose.angle_to_deg(first.pose) <= _MOST_CHANGE_DEG
