@@ -169,9 +169,8 @@ def test_a_missing_wrong_or_damaged_model_gets_one_line(train, tmp_path):
     model, bad = train("pca"), tmp_path / "bad.npz"
     with np.load(model) as archive:
         arrays = dict(archive)
-    newer = np.frombuffer(arrays["about"].tobytes().replace(b'"format_version": 1', b'"format_version": 2'), np.uint8)
     for change, message in (
-        ({"about": newer}, "newer headwise"),
+        ({"format_version": 2}, "later headwise"),
         ({"0": np.array([{}])}, "damaged"),
         ({"0": arrays["0"][:5]}, "do not fit together"),
     ):

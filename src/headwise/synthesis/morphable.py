@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zipfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 
 from headwise.arrays import Flags, Floats, Ints
 from headwise.errors import HeadwiseError
+from headwise.npz import reading_arrays
 
 FACE_END, SKIN_END, MOUTH_END = 9409, 11248, 13294
 """Vertices come in this order: face, rest of the head and neck, inside of the mouth, eyes."""
@@ -41,13 +41,10 @@ class MorphableHead:
 
     @classmethod
     def load(cls, path: Path) -> MorphableHead:
-        try:
-            with np.load(path) as file:
-                neutral, triangles, landmarks = file["neutral"], file["triangles"], file["landmarks68"]
-                identity = np.concatenate([_towards_child(neutral)[None] / 3, file["identity"]], dtype=np.float32)
-                expression, names = file["expression"].astype(np.float32), file["expression_names"].tolist()
-        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-            raise HeadwiseError(f"{path}: not the ICT head model ({error})") from None
+        with reading_arrays(path, "the ICT head model") as file:
+            neutral, triangles, landmarks = file["neutral"], file["triangles"], file["landmarks68"]
+            identity = np.concatenate([_towards_child(neutral)[None] / 3, file["identity"]], dtype=np.float32)
+            expression, names = file["expression"].astype(np.float32), file["expression_names"].tolist()
         if neutral.shape != (_VERTICES, 3) or triangles.min() < 0 or triangles.max() >= _VERTICES:
             raise HeadwiseError(f"{path}: not the ICT head model, which has {_VERTICES} vertices")
         # The head frame's origin is each person's own midpoint of the eye corners.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +10,9 @@ import cv2
 import numpy as np
 
 from headwise.arrays import Image
-from headwise.errors import HeadwiseError
 from headwise.geometry import rotations
 from headwise.geometry.pose import FACE_CENTRE_MM, FACE_SIZE_MM
+from headwise.npz import reading_arrays, write_arrays
 from headwise.synthesis.fitting import Fit
 
 _FORMAT_VERSION = 1
@@ -51,27 +50,21 @@ class Portrait:
 
 def save_portraits(path: Path, portraits: Sequence[Portrait]) -> None:
     fits = [portrait.fit for portrait in portraits]
-    np.savez_compressed(
-        path,
-        format_version=_FORMAT_VERSION,
-        photos=np.frombuffer(b"".join(portrait.encoded for portrait in portraits), np.uint8),
-        ends=np.cumsum([len(portrait.encoded) for portrait in portraits]),
-        rotations=np.array([fit.rotation for fit in fits], np.float32),
-        places=np.array([(fit.scale, *fit.shift) for fit in fits], np.float32),
-        identities=np.array([fit.identity for fit in fits], np.float16),
-        expressions=np.array([fit.expression for fit in fits], np.float16),
-    )
+    arrays = {
+        "photos": np.frombuffer(b"".join(portrait.encoded for portrait in portraits), np.uint8),
+        "ends": np.cumsum([len(portrait.encoded) for portrait in portraits]),
+        "rotations": np.array([fit.rotation for fit in fits], np.float32),
+        "places": np.array([(fit.scale, *fit.shift) for fit in fits], np.float32),
+        "identities": np.array([fit.identity for fit in fits], np.float16),
+        "expressions": np.array([fit.expression for fit in fits], np.float16),
+    }
+    write_arrays(path, _FORMAT_VERSION, arrays, compressed=True)
 
 
 def load_portraits(path: Path) -> list[Portrait]:
-    try:
-        with np.load(path) as file:
-            if file["format_version"] > _FORMAT_VERSION:
-                raise HeadwiseError(f"{path}: saved by a newer headwise; upgrade to read it")
-            photos = np.split(file["photos"], file["ends"][:-1])
-            columns = [file[name].astype(float) for name in ("rotations", "places", "identities", "expressions")]
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise HeadwiseError(f"{path}: not a file of portraits ({error})") from None
+    with reading_arrays(path, "a file of portraits", _FORMAT_VERSION) as file:
+        photos = np.split(file["photos"], file["ends"][:-1])
+        columns = [file[name].astype(float) for name in ("rotations", "places", "identities", "expressions")]
     return [
         Portrait(photo.tobytes(), Fit(rotation, place[0], place[1:], identity, expression))
         for photo, rotation, place, identity, expression in zip(photos, *columns, strict=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from headwise.arrays import Floats, Ints
+from headwise.npz import reading_arrays, write_arrays
 from headwise.runtimes import MODELS
 
 HEAD_SURFACE = MODELS / "head_surface.npz"
@@ -41,13 +42,12 @@ class Surface:
 
     def save(self, path: Path) -> None:
         narrow = {name: a.astype(np.float32 if a.dtype.kind == "f" else np.int32) for name, a in vars(self).items()}
-        with path.open("wb") as file:
-            np.savez_compressed(file, format_version=FORMAT_VERSION, **narrow)
+        write_arrays(path, FORMAT_VERSION, narrow, compressed=True)
 
 
 @cache
 def average_head() -> Surface:
     """The shipped surface: the front and sides of an average head, and the ways in which people's differ."""
-    with np.load(HEAD_SURFACE) as file:
+    with reading_arrays(HEAD_SURFACE, "the surface of a head", FORMAT_VERSION) as file:
         arrays = {name: file[name] for name in file if name != "format_version"}
     return Surface(**{name: a.astype(float if a.dtype.kind == "f" else np.intp) for name, a in arrays.items()})

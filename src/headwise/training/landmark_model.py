@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import zipfile
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -18,13 +16,14 @@ from headwise.geometry import rotations
 from headwise.geometry.camera import Camera
 from headwise.geometry.procrustes import similarity
 from headwise.imaging.crop import Region
+from headwise.media.archives import photo_files
+from headwise.synthesis.morphable import FACE_END, MorphableHead
 
 ZERO_PITCH_DEG = -7.4
 """Turns ICT's head frame, as Face Mesh sees it, onto AFLW2000's zero pitch: the one number taken from that set."""
 
 _MESH_OF_68 = {8: 152, 27: 168, 30: 4, 33: 2, 36: 33, 39: 133, 42: 362, 45: 263, 48: 61, 54: 291}
 """Face Mesh's point for each of the 68 landmarks that both schemes define alike."""
-_ICT_FACE_VERTICES = 9409
 _MOST_TURN_DEG = 25.0
 _FEWEST_FACES = 20
 _PORTRAIT_FOV_DEG = 12.0
@@ -37,13 +36,13 @@ def train_landmark_model(photos: Sequence[Path], ict_model: Path, output: Path, 
     ``photos`` are folders or zip files of tight, upright crops, such as FairFace's. ``ict_model`` is
     ICT-FaceKit as an ``.npz`` file, which gives the size, the axes and which points expressions move.
     """
-    with np.load(ict_model) as ict:
-        neutral, expressions = ict["neutral"].astype(float), ict["expression"]
-        anchors_mm = neutral[ict["landmarks68"][list(_MESH_OF_68)]]
+    head = MorphableHead.load(ict_model)
+    neutral = head.neutral.astype(float)
+    anchors_mm = neutral[head.landmarks[list(_MESH_OF_68)]]
     mesh = FaceMesh()
     shapes = [
         shape
-        for image in islice(_crops(photos), most_photos)
+        for image in (file.read() for file in photo_files(photos)[:most_photos])
         for side in (image, cv2.flip(image, 1))
         if (shape := _shape(mesh, side)) is not None
     ]
@@ -58,8 +57,8 @@ def train_landmark_model(photos: Sequence[Path], ict_model: Path, output: Path, 
     if len(aligned) < _FEWEST_FACES:
         raise HeadwiseError(f"only {len(aligned)} faces look toward the camera: the model needs {_FEWEST_FACES}")
     mean = aligned.mean(axis=0)
-    nearest = [np.linalg.norm(neutral[:_ICT_FACE_VERTICES] - point, axis=1).argmin() for point in mean]
-    mobility = np.mean(np.sum(expressions[:, nearest].astype(float) ** 2, axis=2), axis=0)
+    nearest = [np.linalg.norm(neutral[:FACE_END] - point, axis=1).argmin() for point in mean]
+    mobility = np.mean(np.sum(head.expression[:, nearest].astype(float) ** 2, axis=2), axis=0)
     weights = np.ones(len(mean))
     for _ in range(4):
         aligned = np.array([similarity(mean, shape, weights).undo(shape) for shape in aligned])
@@ -70,22 +69,6 @@ def train_landmark_model(photos: Sequence[Path], ict_model: Path, output: Path, 
     mean = (mean - mean[EYE_CORNERS].mean(axis=0)) @ rotations.from_angles((0, ZERO_PITCH_DEG, 0)).T
     HeadModel(mean, weights / weights.sum()).save(output)
     return len(aligned)
-
-
-def _crops(sources: Sequence[Path]) -> Iterator[Image]:
-    for source in sources:
-        for path in sorted(source.rglob("*")) if source.is_dir() else [source]:
-            if path.suffix.lower() == ".zip":
-                with zipfile.ZipFile(path) as archive:
-                    yield from _decoded(archive.read(name) for name in sorted(archive.namelist()))
-            elif path.is_file():
-                yield from _decoded(iter([path.read_bytes()]))
-
-
-def _decoded(files: Iterator[bytes]) -> Iterator[Image]:
-    for content in files:
-        if content and (image := cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)) is not None:
-            yield image
 
 
 def _shape(mesh: FaceMesh, image: Image) -> Floats | None:

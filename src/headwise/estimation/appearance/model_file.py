@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import zipfile
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -11,14 +10,11 @@ from typing import Any
 import numpy as np
 
 from headwise.arrays import Floats
-from headwise.errors import HeadwiseError
 from headwise.estimation.appearance.steps import STEPS, Step
-from headwise.files import naming, replacing, require_content
+from headwise.npz import reading_arrays, write_arrays
 
 FORMAT_VERSION = 1
-MOST_BYTES = 1 << 30
 BOX_FEATURES = "hog"
-_FORMAT = "headwise appearance model"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,27 +41,14 @@ class Model:
 
     def save(self, path: Path) -> None:
         arrays: dict[str, Any] = {}
-        about = {"format": _FORMAT, "format_version": FORMAT_VERSION, "model": _fields(self, arrays)}
-        with replacing(path) as draft, draft.open("wb") as file:
-            np.savez(file, about=np.frombuffer(json.dumps(about).encode(), np.uint8), allow_pickle=False, **arrays)
+        about = json.dumps(_fields(self, arrays))
+        write_arrays(path, FORMAT_VERSION, {"about": np.frombuffer(about.encode(), np.uint8), **arrays})
 
     @classmethod
     def load(cls, path: Path) -> Model:
-        """Loading runs no code from the file."""
-        require_content(path)
-        with naming(path), path.open("rb") as file:
-            try:
-                with zipfile.ZipFile(file) as listing, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                    if sum(entry.file_size for entry in listing.infolist()) > MOST_BYTES:
-                        raise HeadwiseError(f"{path}: over the limit of {MOST_BYTES >> 20} MB for a model")
-                    about = json.loads(archive["about"].tobytes())
-                    if about["format"] == _FORMAT and about["format_version"] > FORMAT_VERSION:
-                        raise HeadwiseError(f"{path}: written by a newer headwise; upgrade to use it")
-                    return cls(**{name: _decoded(value, archive) for name, value in about["model"].items()})
-            except (zipfile.BadZipFile, AttributeError, EOFError, LookupError, TypeError, ValueError):
-                raise HeadwiseError(
-                    f"{path}: not an appearance model from `headwise train`, or a damaged one"
-                ) from None
+        with reading_arrays(path, "an appearance model from `headwise train`", FORMAT_VERSION) as archive:
+            about = json.loads(archive["about"].tobytes())
+            return cls(**{name: _decoded(value, archive) for name, value in about.items()})
 
 
 def _fields(instance: Any, arrays: dict[str, Any]) -> dict[str, Any]:

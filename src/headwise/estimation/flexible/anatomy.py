@@ -12,9 +12,11 @@ from headwise.geometry import rotations
 from headwise.geometry.pose import Pose
 from headwise.geometry.procrustes import similarity
 from headwise.geometry.structure import recover_structure
+from headwise.npz import reading_arrays
 from headwise.runtimes import MODELS
 
 FILE = MODELS / "anatomy.npz"
+FORMAT_VERSION = 1
 _WORTH_OF_IMAGES = 12
 """Landmarks err alike in like views, so any number of images counts for no more than this many."""
 
@@ -35,7 +37,7 @@ class Anatomy:
     @classmethod
     def of_scheme(cls, name: str) -> Anatomy:
         """The ICT heads' own."""
-        with np.load(FILE) as file:
+        with reading_arrays(FILE, "the anatomy of a head", FORMAT_VERSION) as file:
             return cls(*(file[f"{name}.{field}"].astype(float) for field in cls.__dataclass_fields__))
 
     def weights(self, identity_known: bool = False) -> Floats:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
@@ -12,7 +10,6 @@ from typing import Any, get_args, get_origin, get_type_hints
 import numpy as np
 
 from headwise.arrays import Floats, Ints
-from headwise.errors import HeadwiseError
 from headwise.estimation.flexible.anatomy import Anatomy
 from headwise.estimation.flexible.appearance import CombinedModel, TextureModel
 from headwise.estimation.flexible.kernels import ORIENTATIONS
@@ -21,10 +18,9 @@ from headwise.estimation.flexible.schemes import SCHEMES, Scheme
 from headwise.estimation.flexible.search import RING_POINTS, Level
 from headwise.estimation.flexible.shapes import ShapeModel
 from headwise.estimation.flexible.warp import Warp
-from headwise.files import naming, replacing
+from headwise.npz import reading_arrays, write_arrays
 
 FORMAT_VERSION = 1
-_MOST_BYTES = 2**30
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,24 +46,15 @@ class FlexibleModel:
         return SCHEMES[self.scheme_name]
 
     def save(self, path: Path) -> None:
-        with replacing(path) as draft, draft.open("wb") as file:
-            np.savez_compressed(file, allow_pickle=False, format_version=FORMAT_VERSION, **dict(_flat("aam", self)))
+        write_arrays(path, FORMAT_VERSION, dict(_flat("aam", self)), compressed=True)
 
     @classmethod
     def load(cls, path: Path) -> FlexibleModel:
-        refusal = HeadwiseError(f"{path}: not a model written by `headwise train aam-posit`, or a damaged one")
-        try:
-            with naming(path), np.load(path, allow_pickle=False) as file:
-                if sum(member.file_size for member in file.zip.infolist()) > _MOST_BYTES:
-                    raise refusal
-                if "aam.scheme_name" in file and (version := int(file["format_version"])) > FORMAT_VERSION:
-                    raise HeadwiseError(f"{path}: written by a later headwise (format {version}); upgrade to read it")
-                model: FlexibleModel = _built("aam", cls, file)
-            if model._is_whole():
-                return model
-        except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            raise refusal from error
-        raise refusal
+        with reading_arrays(path, "a model written by `headwise train aam-posit`", FORMAT_VERSION) as file:
+            model: FlexibleModel = _built("aam", cls, file)
+            if not model._is_whole():
+                raise ValueError("sizes disagree")
+        return model
 
     def _is_whole(self) -> bool:
         """Whether all sizes agree. The kernels check no index, so a damaged file must not reach them."""

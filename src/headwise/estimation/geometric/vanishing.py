@@ -8,11 +8,12 @@ from functools import cache
 import numpy as np
 
 from headwise.arrays import Floats
-from headwise.estimation.flexible.anatomy import FILE
+from headwise.estimation.flexible.anatomy import FILE, FORMAT_VERSION
 from headwise.estimation.geometric.constructions import checked
 from headwise.geometry import rotations
 from headwise.geometry.pose import Pose
 from headwise.geometry.posit import linearised, nudged, placed
+from headwise.npz import reading_arrays
 
 _NOISE_MM = 0.7
 _TURN_SD = math.radians(30)
@@ -74,6 +75,6 @@ def vanishing_point(features_mm: Floats, plane: Floats) -> Pose | None:
 @cache
 def _mixture() -> tuple[Floats, Floats, Floats]:
     """Shares (k,), means (k, 18) and covariances (k, 18, 18) of the six corners' offsets from the average's, in mm."""
-    with np.load(FILE) as file:
+    with reading_arrays(FILE, "the anatomy of a head", FORMAT_VERSION) as file:
         shares, means, covariances = (file[f"corners.{n}"].astype(float) for n in ("shares", "means", "covariances"))
     return shares, means - shares @ means, covariances

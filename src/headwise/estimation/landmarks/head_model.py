@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from headwise.arrays import Floats
-from headwise.errors import HeadwiseError
+from headwise.npz import reading_arrays, write_arrays
 
 FORMAT_VERSION = 1
 POINTS = 468
@@ -23,25 +22,14 @@ class HeadModel:
     weights: Floats
 
     def save(self, path: Path) -> None:
-        with path.open("wb") as file:
-            arrays = self.points_mm.astype(np.float32), self.weights.astype(np.float32)
-            np.savez(file, format_version=FORMAT_VERSION, points_mm=arrays[0], weights=arrays[1])
+        write_arrays(path, FORMAT_VERSION, {name: array.astype(np.float32) for name, array in vars(self).items()})
 
     @classmethod
     def load(cls, path: Path) -> HeadModel:
-        refusal = HeadwiseError(f"{path}: not a head model written by `headwise train landmarks`")
-        try:
-            with np.load(path, allow_pickle=False) as file:
-                version = int(file["format_version"])
-                if version > FORMAT_VERSION:
-                    raise HeadwiseError(f"{path}: written by a later headwise (format {version}); upgrade to read it")
-                points_mm, weights = file["points_mm"].astype(float), file["weights"].astype(float)
-        except OSError as error:
-            raise HeadwiseError(f"{path}: {error.strerror or error}") from error
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-            raise refusal from error
-        if points_mm.shape != (POINTS, 3) or weights.shape != (POINTS,):
-            raise refusal
-        if not (np.isfinite(points_mm).all() and (weights > 0).all()):
-            raise refusal
+        with reading_arrays(path, "a head model written by `headwise train landmarks`", FORMAT_VERSION) as file:
+            points_mm, weights = file["points_mm"].astype(float), file["weights"].astype(float)
+            if points_mm.shape != (POINTS, 3) or weights.shape != (POINTS,):
+                raise ValueError("wrong sizes")
+            if not (np.isfinite(points_mm).all() and np.isfinite(weights).all() and (weights > 0).all()):
+                raise ValueError("wrong values")
         return cls(points_mm, weights)

@@ -9,10 +9,11 @@ from scipy.spatial import KDTree
 from scipy.special import softmax
 
 from headwise.arrays import Floats, Ints
+from headwise.estimation.flexible.anatomy import FORMAT_VERSION
 from headwise.estimation.flexible.schemes import IBUG, IMM, MESH, MESH_POINTS
 from headwise.estimation.landmarks.head_model import HeadModel
-from headwise.files import replacing
 from headwise.geometry.procrustes import similarity
+from headwise.npz import write_arrays
 from headwise.runtimes import MODELS
 from headwise.synthesis.morphable import FACE_END, MorphableHead
 
@@ -52,8 +53,7 @@ def derive_anatomy(ict_model: Path, output: Path) -> None:
             corners = (differences + movements)[:, _CORNERS].reshape(_FACES, -1)
             names = "corners.shares", "corners.means", "corners.covariances"
             arrays |= zip(names, _gaussian_mixture(corners, _KINDS), strict=True)
-    with replacing(output) as draft, draft.open("wb") as file:
-        np.savez(file, allow_pickle=False, **{name: values.astype(np.float32) for name, values in arrays.items()})
+    write_arrays(output, FORMAT_VERSION, {name: values.astype(np.float32) for name, values in arrays.items()})
 
 
 def _modes(samples: Floats, count: int) -> Floats:
