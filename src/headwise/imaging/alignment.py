@@ -281,6 +281,15 @@ def _match(
 
 
 @kernel
+def _matched(matches: Floats) -> Ints:
+    found, count = np.empty(len(matches), np.int64), 0
+    for p in range(len(matches)):
+        if matches[p, TRUST]:
+            found[count], count = p, count + 1
+    return found[:count]
+
+
+@kernel
 def align(
     pixels: Image,
     projection: Floats,
@@ -303,7 +312,7 @@ def align(
     for step in range(most_steps):
         chained = _chain(projection, pose)
         _match(pixels, chained, frames, looks, sums, slack, matches)
-        found, pitch = np.flatnonzero(matches[:, TRUST]), 0.0
+        found, pitch = _matched(matches), 0.0
         for p in found:
             u, v, w, ux, uy, vx, vy = _place(chained, frames, int(p))
             x, y, z = frames[p, 0, 0], frames[p, 0, 1], frames[p, 0, 2]
@@ -340,4 +349,7 @@ def align(
         pose = moved(pose, twist)
         if shift <= 0.15**2 * pitch:  # Patches moved by a small part of a sample.
             break
-    return pose, information, matches, step + 1, matches[:, TRUST].sum(), (sums[:, 3] < np.inf).sum()
+    agreeing, usable = 0.0, 0
+    for p in range(len(frames)):
+        agreeing, usable = agreeing + matches[p, TRUST], usable + int(sums[p, 3] < np.inf)
+    return pose, information, matches, step + 1, agreeing, usable
