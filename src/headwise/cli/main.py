@@ -83,11 +83,12 @@ def main() -> None:
         ["frontal"],
         ["study"],
         ["aam"],
+        ["synthesize"],
     ):
         hush_libraries()
         # These use only tiny matrices, and starting a pool of BLAS threads delays the first pose.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    elif sys.argv[1:3] == ["train", "aam-posit"]:
+    elif sys.argv[1:2] == ["train"]:
         hush_libraries()
     # Pillow remarks on odd files without naming them. Those that cannot be read get a line of ours.
     warnings.filterwarnings("ignore", module="PIL")
