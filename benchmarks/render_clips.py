@@ -89,7 +89,7 @@ def render(scene: Scene, bust: Bust, rng: np.random.Generator, stem: Path) -> No
     rows = ["frame,person,visible,qx,qy,qz,qw,x_mm,y_mm,z_mm"]
     with av.open(str(stem.with_suffix(".mp4")), "w") as container:
         stream = container.add_stream("libx264", Fraction(RATE), {"crf": "24", "preset": "fast"})
-        stream.width, stream.height = camera.width, camera.height
+        stream.cctx.width, stream.cctx.height = camera.width, camera.height
         for index, time_s in enumerate(seconds):
             turn = rotations.from_angles(angles[index])
             neck = np.array((0, 95, 85.0))

@@ -43,7 +43,7 @@ def write_videos(clip: Path, minute: Path, ten_minutes: Path) -> None:
     pictures += pictures[::-1]
     with av.open(minute, "w") as out:
         stream = out.add_stream("libx264", FPS, {"preset": "veryfast"})
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.cctx.height, stream.cctx.width = pictures[0].shape[:2]
         for index in range(60 * FPS):
             out.mux(stream.encode(av.VideoFrame.from_ndarray(pictures[index % len(pictures)], format="rgb24")))
         out.mux(stream.encode())

@@ -15,9 +15,9 @@ from headwise.demo.portrait import CAMERA, Relief, demo_pose
 from headwise.estimation.flexible.model import FlexibleModel
 from headwise.estimation.flexible.schemes import MESH_POINTS
 from headwise.estimation.flexible.warp import Warp
-from headwise.flexible_methods import AAM
 from headwise.geometry import rotations
 from headwise.media.photos import read_photo, write_photo
+from headwise.runtimes import AAM
 from headwise.training.flexible import learning, statistics
 
 FLEXIBLE = ["aam-posit", "asm", "aam-regression", "aam-2d3d"]

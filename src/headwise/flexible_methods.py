@@ -6,14 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from headwise.recipe import Method
+from headwise.runtimes import AAM, ANATOMY, FACE_MESH, HEAD_MODEL
+
 if TYPE_CHECKING:
     from headwise.estimation.flexible.estimator import Kind
-    from headwise.methods import Method
     from headwise.parts import Estimator, Follower, Refiner
-
-_MODELS = Path(__file__).parent / "models"
-AAM = _MODELS / "aam.npz"
-_HEAD_MODEL = _MODELS / "landmarks.npz"
 
 _FLEXIBLE: dict[Kind, tuple[str, str]] = {
     "aam-posit": (
@@ -61,25 +59,25 @@ def _structure() -> Refiner:
 def _posit(model: Path | None) -> Estimator:
     from headwise.estimation.geometric.estimator import GeometricEstimator, posit_on_mesh
 
-    return GeometricEstimator(model or _HEAD_MODEL, posit_on_mesh(model or _HEAD_MODEL))
+    return GeometricEstimator(model or HEAD_MODEL, posit_on_mesh(model or HEAD_MODEL))
 
 
 def _geometric(name: str, model: Path | None) -> Estimator:
     from headwise.estimation.geometric.estimator import GeometricEstimator, construction_on_mesh
 
-    return GeometricEstimator(_HEAD_MODEL, construction_on_mesh(name, model or AAM))
+    return GeometricEstimator(HEAD_MODEL, construction_on_mesh(name, model or AAM))
 
 
-def flexible_methods(method: type[Method]) -> list[Method]:
+def flexible_methods() -> list[Method]:
     """Every recipe here."""
     needs = "nothing; `headwise train aam-posit` makes a --model of your own"
-    others = _MODELS / "google" / "face_landmark.tflite", _HEAD_MODEL, _MODELS / "anatomy.npz"
+    others = FACE_MESH, HEAD_MODEL, ANATOMY
     return [
         *(
-            method(k, *about, needs, partial(_flexible, k), _carrying_shape, model=AAM)
+            Method(k, *about, needs, partial(_flexible, k), _carrying_shape, model=AAM)
             for k, about in _FLEXIBLE.items()
         ),
-        method(
+        Method(
             "sfm",
             "Structure from motion on an active appearance model's points",
             "Gui and Zhang 2006",
@@ -90,17 +88,17 @@ def flexible_methods(method: type[Method]) -> list[Method]:
             model=AAM,
             whole_files=True,
         ),
-        method(
+        Method(
             "posit",
             "POSIT on the default landmarks",
             "DeMenthon and Davis 1995",
             "nothing",
             _posit,
-            model=_HEAD_MODEL,
+            model=HEAD_MODEL,
             other_models=others[:1],
         ),
         *(
-            method(name, *about, "nothing", partial(_geometric, name), model=AAM, other_models=others)
+            Method(name, *about, "nothing", partial(_geometric, name), model=AAM, other_models=others)
             for name, about in _GEOMETRIC.items()
         ),
     ]

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,74 +10,37 @@ from typing import TYPE_CHECKING
 from headwise.errors import HeadwiseError
 from headwise.estimation.appearance.presets import PRESETS
 from headwise.flexible_methods import flexible_methods
+from headwise.recipe import Method as Method
+from headwise.runtimes import FACE_MESH, HEAD_MODEL, HEAD_SURFACE, HOPENET, NETWORK
 from headwise.survey_methods import survey_methods
 
 if TYPE_CHECKING:
     from headwise.parts import Estimator, Follower, Refiner
 
-_MODELS = Path(__file__).parent / "models"
-
-
-def _glancing(estimator: Estimator) -> Follower:
-    from headwise.tracking.glancing import GlancingFollower
-
-    return GlancingFollower(estimator)
-
-
-@dataclass(frozen=True)
-class Method:
-    """A choice of parts.
-
-    ``estimator`` takes the user's model file, or None, and is called once for each thread.
-    ``follower`` is called once for each head, with that thread's estimator. ``refiner`` is called
-    once for each run that may look ahead. ``model`` is the shipped file that a user's replaces, and
-    ``other_models`` are the other files whose hashes belong in a run's record. A method for
-    ``whole_files`` does its work in its refiner, and is refused wherever that cannot run. One that
-    ``learns_heads`` has a ``HybridFollower``, whose model serves a second pass and can be saved.
-    """
-
-    name: str
-    summary: str
-    paper: str
-    needs: str
-    estimator: Callable[[Path | None], Estimator]
-    follower: Callable[[Estimator], Follower] = _glancing
-    refiner: Callable[[], Refiner] | None = None
-    model: Path | None = None
-    other_models: tuple[Path, ...] = ()
-    whole_files: bool = False
-    learns_heads: bool = False
-
-
-_HEAD_MODEL = _MODELS / "landmarks.npz"
-_NETWORK = _MODELS / "network.onnx"
-_HOPENET = _MODELS / "hopenet.onnx"
-_FACE_MESH = _MODELS / "google" / "face_landmark.tflite"
-
 
 def _landmarks(model: Path | None) -> Estimator:
     from headwise.estimation.landmarks.estimator import LandmarkEstimator
 
-    return LandmarkEstimator(model or _HEAD_MODEL)
+    return LandmarkEstimator(model or HEAD_MODEL)
 
 
 def _network(model: Path | None) -> Estimator:
     from headwise.estimation.network.estimator import NetworkEstimator
 
-    return NetworkEstimator(model or _NETWORK)
+    return NetworkEstimator(model or NETWORK)
 
 
 def _hopenet(model: Path | None) -> Estimator:
     from headwise.estimation.network.hopenet import HopenetEstimator
 
-    return HopenetEstimator(model or _HOPENET)
+    return HopenetEstimator(model or HOPENET)
 
 
 def _combined(model: Path | None) -> Estimator:
     from headwise.estimation.combined import CombinedEstimator
     from headwise.estimation.network.estimator import NetworkEstimator
 
-    return CombinedEstimator(NetworkEstimator(model or _NETWORK), _landmarks(None))
+    return CombinedEstimator(NetworkEstimator(model or NETWORK), _landmarks(None))
 
 
 def _hybrid(estimator: Estimator) -> Follower:
@@ -121,8 +82,8 @@ METHODS: dict[str, Method] = {
             _combined,
             _hybrid,
             _smoother,
-            model=_NETWORK,
-            other_models=(_HEAD_MODEL, _FACE_MESH, _MODELS / "head_surface.npz"),
+            model=NETWORK,
+            other_models=(HEAD_MODEL, FACE_MESH, HEAD_SURFACE),
             learns_heads=True,
         ),
         Method(
@@ -131,8 +92,8 @@ METHODS: dict[str, Method] = {
             "headwise's own",
             "nothing",
             _combined,
-            model=_NETWORK,
-            other_models=(_HEAD_MODEL, _FACE_MESH),
+            model=NETWORK,
+            other_models=(HEAD_MODEL, FACE_MESH),
         ),
         Method(
             "network",
@@ -140,7 +101,7 @@ METHODS: dict[str, Method] = {
             "headwise's own",
             "nothing",
             _network,
-            model=_NETWORK,
+            model=NETWORK,
         ),
         Method(
             "hopenet",
@@ -148,7 +109,7 @@ METHODS: dict[str, Method] = {
             "Ruiz, Chong and Rehg 2018",
             "nothing",
             _hopenet,
-            model=_HOPENET,
+            model=HOPENET,
         ),
         Method(
             "landmarks",
@@ -156,11 +117,11 @@ METHODS: dict[str, Method] = {
             "Kartynnik, Ablavatski, Grishchenko and Grundmann 2019; Umeyama 1991",
             "nothing",
             _landmarks,
-            model=_HEAD_MODEL,
-            other_models=(_FACE_MESH,),
+            model=HEAD_MODEL,
+            other_models=(FACE_MESH,),
         ),
-        *survey_methods(Method, _network, _NETWORK),
-        *flexible_methods(Method),
+        *survey_methods(_network),
+        *flexible_methods(),
         *map(_appearance, PRESETS),
     )
 }

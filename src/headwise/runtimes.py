@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from headwise.arrays import Floats
 from headwise.errors import HeadwiseError
 
+if TYPE_CHECKING:
+    from headwise.arrays import Floats
+
 MODELS = Path(__file__).parent / "models"
+NETWORK, HOPENET = MODELS / "network.onnx", MODELS / "hopenet.onnx"
+HEAD_MODEL, HEAD_SURFACE = MODELS / "landmarks.npz", MODELS / "head_surface.npz"
+AAM, ANATOMY = MODELS / "aam.npz", MODELS / "anatomy.npz"
+FACE_MESH = MODELS / "google" / "face_landmark.tflite"
 
 
 class GoogleModel:

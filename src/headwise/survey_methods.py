@@ -7,8 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from headwise.recipe import Method
+from headwise.runtimes import HEAD_SURFACE, NETWORK
+
 if TYPE_CHECKING:
-    from headwise.methods import Method
     from headwise.parts import Estimator, Follower
 
 _XIAO = "Xiao, Kanade and Cohn 2002"
@@ -44,10 +46,10 @@ def _follower(name: str, estimator: Estimator) -> Follower:
     return follower
 
 
-def survey_methods(method: type[Method], starter: Callable[[Path | None], Estimator], model: Path) -> list[Method]:
-    """Every recipe, started by this estimator with this shipped model."""
-    surface = (Path(__file__).parent / "models" / "head_surface.npz",)
+def survey_methods(starter: Callable[[Path | None], Estimator]) -> list[Method]:
+    """Every recipe, started by the network's estimator."""
+    surface = (HEAD_SURFACE,)
     return [
-        method(name, *about, "a video", starter, partial(_follower, name), model=model, other_models=surface)
+        Method(name, *about, "a video", starter, partial(_follower, name), model=NETWORK, other_models=surface)
         for name, about in TRACKERS.items()
     ]

@@ -92,8 +92,8 @@ def command() -> None:
 def modes(model: Path | None, output: Path) -> None:
     """Draw the first modes of shape, texture and combined appearance."""
     from headwise.estimation.flexible.model import FlexibleModel
-    from headwise.flexible_methods import AAM
     from headwise.media.photos import write_photo
+    from headwise.runtimes import AAM
     from headwise.training.flexible.pictures import modes_picture
 
     _check_picture(output, model)
@@ -108,8 +108,8 @@ def modes(model: Path | None, output: Path) -> None:
 def fit(photo: Path, model: Path | None, output: Path) -> None:
     """Draw a fit converging on a photo's largest face."""
     from headwise.estimation.flexible.estimator import FlexibleEstimator
-    from headwise.flexible_methods import AAM
     from headwise.media.photos import write_photo
+    from headwise.runtimes import AAM
     from headwise.training.flexible.pictures import fit_picture
 
     _check_picture(output, model, photo)

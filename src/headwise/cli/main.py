@@ -33,6 +33,7 @@ COMMANDS = [
     "train",
     "aam",
 ]
+_MEASURING = set(COMMANDS) - {"convert", "report", "methods", "synthesize", "train"}
 
 
 class _Commands(click.Group):
@@ -71,20 +72,7 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
-    if sys.argv[1:2] in (
-        ["demo"],
-        ["track"],
-        ["estimate"],
-        ["live"],
-        ["calibrate"],
-        ["batch"],
-        ["openface"],
-        ["evaluate"],
-        ["frontal"],
-        ["study"],
-        ["aam"],
-        ["synthesize"],
-    ):
+    if sys.argv[1:2] and sys.argv[1] in _MEASURING:
         hush_libraries()
         # These use only tiny matrices, and starting a pool of BLAS threads delays the first pose.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -10,9 +10,8 @@ import numpy as np
 
 from headwise.arrays import Floats, Ints
 from headwise.npz import reading_arrays, write_arrays
-from headwise.runtimes import MODELS
+from headwise.runtimes import HEAD_SURFACE
 
-HEAD_SURFACE = MODELS / "head_surface.npz"
 FORMAT_VERSION = 1
 
 

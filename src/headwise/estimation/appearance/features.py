@@ -13,10 +13,9 @@ from headwise.estimation.appearance import descriptors
 from headwise.estimation.network.model_file import NetworkFile
 from headwise.geometry.camera import Camera
 from headwise.imaging.crop import Region, View
-from headwise.runtimes import MODELS
+from headwise.runtimes import NETWORK
 
 _MARGIN = 1.5
-_NETWORK = MODELS / "network.onnx"
 _FIXED = {
     "pixels": descriptors.pixels,
     "log": descriptors.laplacian_of_gaussian,
@@ -44,7 +43,7 @@ class Describer:
     def of(cls, kind: str, network: Image | None = None) -> Describer:
         """``network`` holds the bytes of one to use in place of the shipped one. One thread at a time."""
         if kind == "network":
-            file = NetworkFile(_NETWORK, "network", None if network is None else network.tobytes())
+            file = NetworkFile(NETWORK, "network", None if network is None else network.tobytes())
             return cls(kind, lambda crop: file.features([crop])[0], file.card.side, file.card.margin)
         if kind == "landmarks":
             return cls(kind, _AtFacialPoints(), 96)
@@ -67,12 +66,12 @@ class Describer:
 
 def network_bytes() -> Image:
     """The shipped network. A model that uses its features carries it, since a later release will ship another."""
-    return np.fromfile(_NETWORK, np.uint8)
+    return np.fromfile(NETWORK, np.uint8)
 
 
 def features_learned_from(kind: str) -> tuple[str, ...]:
     """The names of the sets that a kind of feature was itself trained on."""
-    return NetworkFile(_NETWORK, "network").card.trained_on if kind == "network" else ()
+    return NetworkFile(NETWORK, "network").card.trained_on if kind == "network" else ()
 
 
 class _AtFacialPoints:

@@ -14,7 +14,7 @@ from headwise.estimation.flexible.schemes import IBUG, IMM, MESH, MESH_POINTS
 from headwise.estimation.landmarks.head_model import HeadModel
 from headwise.geometry.procrustes import similarity
 from headwise.npz import write_arrays
-from headwise.runtimes import MODELS
+from headwise.runtimes import HEAD_MODEL
 from headwise.synthesis.morphable import FACE_END, MorphableHead
 
 _IDENTITY_MODES, _EXPRESSION_MODES = 20, 10
@@ -81,7 +81,7 @@ def _imm_vertices(head: MorphableHead) -> Ints:
 
 
 def _mesh_vertices(head: MorphableHead) -> Ints:
-    mesh = HeadModel.load(MODELS / "landmarks.npz").points_mm[MESH_POINTS]
+    mesh = HeadModel.load(HEAD_MODEL).points_mm[MESH_POINTS]
     mesh = (mesh + mesh[_twins(head)] * (-1, 1, 1)) / 2
     vertices = _nearest(head, similarity(head.neutral[head.landmarks[27:]], mesh[27:]).undo(mesh))
     vertices[36:] = head.landmarks[36:]  # The eyes and lips are marked alike in both.
