@@ -9,6 +9,7 @@ import pytest
 from footage import picture, write_video
 from study import angles, head, numbers, pose, positions, rows, sidecar, write_poses
 
+from headwise import HeadwiseError
 from headwise.media.photos import write_photo
 
 pytestmark = pytest.mark.usefixtures("workdir")
@@ -84,6 +85,25 @@ def test_a_bad_video_costs_no_other_and_a_folder_gives_its_name(cli, pair_video,
     assert [row["success"] for row in rows("processed/wall.csv") + rows("processed/take.1.csv")] == ["0", "0", "1"]
     assert sidecar("processed/pair.csv")["camera"]["fx"] == 312.5
     assert not list(Path("processed").glob("*.avi"))
+
+
+def test_arguments_are_read_as_openface_reads_them(cli, portrait):
+    write_photo(Path("in/take/1.png"), portrait)
+    write_video("in/wall.mp4", [picture()] * 2)
+    flags = "-root in -fdir take -f /wall.mp4 -of first -of second -fx -1 -cx -1 -validate_detections 0 -pose"
+    assert cli("openface", *flags.split()).status == 0
+    assert [len(rows(f"processed/{name}.csv")) for name in ("first", "second")] == [1, 2]
+    camera = sidecar("processed/second.csv")["camera"]
+    assert (camera["guessed"], camera["cx"]) == (True, camera["width"] / 2)
+
+
+@pytest.mark.parametrize(("flags", "size"), [("", (640, 480)), ("-cam_width 1280 -cam_height 720", (1280, 720))])
+def test_a_camera_is_asked_for_openfaces_size(cli, monkeypatch, flags, size):
+    def missing(index, mode):
+        raise HeadwiseError(f"camera {index} at {mode.size}")
+
+    monkeypatch.setattr("headwise.media.webcam.open_webcam", missing)
+    assert f"camera 2 at {size}" in cli("openface", "-device", "2", "-pose", *flags.split()).err
 
 
 @pytest.mark.parametrize(

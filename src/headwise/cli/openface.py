@@ -28,21 +28,25 @@ _NOT_MEASURED = {
 _IDLE = ["-q", "-verbose", "-wild", "-nomask", "-nobadaligned", "-au_static", "-g"]
 _IDLE += ["-vis-track", "-vis-hog", "-vis-align", "-vis-aus"]
 _IDLE_WITH_VALUE = ["-mloc", "-multi_view", "-simscale", "-simsize", "-format_aligned", "-format_vis_image", "-oc"]
+_IDLE_WITH_VALUE += ["-fdloc", "-sigma", "-w_reg", "-reg", "-validate_detections", "-n_iter"]
+_INPUTS = "openface inputs"
 
 
 class _Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Click would read an unknown ``-fast`` as ``-f ast``."""
+        """Click would read an unknown ``-fast`` as ``-f ast``, and lose the order of ``-f`` among ``-fdir``."""
         takes_value = {
             name: not (isinstance(option, click.Option) and option.is_flag)
             for option in self.get_params(ctx)
             for name in option.opts
         }
-        words = iter(args)
+        words, ctx.meta[_INPUTS] = iter(args), []
         for word in words:
             if word in _NOT_MEASURED:
                 raise click.UsageError(f"{word} asks for {_NOT_MEASURED[word]}, and headwise writes head pose only")
-            if takes_value.get(word):
+            if word in ("-f", "-fdir"):
+                ctx.meta[_INPUTS].append(next(words, ""))
+            elif takes_value.get(word):
                 next(words, None)
             elif word not in takes_value and re.match("-[^-]", word):
                 raise click.UsageError(f"{word} is not a flag that headwise openface takes")
@@ -56,9 +60,11 @@ def _idle_options(command: options.F) -> options.F:
 
 
 @click.command("openface", cls=_Command)
-@click.option("-f", "videos", type=options.PATH, multiple=True, metavar="VIDEO", help="A video. May be repeated.")
-@click.option("-fdir", "folders", type=options.PATH, multiple=True, metavar="FOLDER", help="A folder of frames.")
+@click.option("-f", multiple=True, expose_value=False, metavar="VIDEO", help="A video. May be repeated.")
+@click.option("-fdir", multiple=True, expose_value=False, metavar="FOLDER", help="A folder of frames.")
 @click.option("-device", type=click.IntRange(0), metavar="N", help="A camera. Ctrl-C ends the run.")
+@click.option("-cam_width", type=click.IntRange(1), default=640, metavar="N", help="The camera's. [default: 640]")
+@click.option("-cam_height", type=click.IntRange(1), default=480, metavar="N", help="The camera's. [default: 480]")
 @click.option("-root", "-inroot", type=options.PATH, metavar="FOLDER", help="The folder that the inputs are in.")
 @click.option("-out_dir", type=options.PATH, metavar="FOLDER", help="Where to write. [default: processed]")
 @click.option("-of", "names", type=options.PATH, multiple=True, metavar="NAME", help="The output's name.")
@@ -74,8 +80,6 @@ def _idle_options(command: options.F) -> options.F:
 @options.threads
 @_idle_options
 def command(
-    videos: tuple[Path, ...],
-    folders: tuple[Path, ...],
     device: int | None,
     root: Path | None,
     out_dir: Path | None,
@@ -91,7 +95,8 @@ def command(
     from headwise.files import refuse_overwriting
     from headwise.jobs.openface import plan
 
-    files = [(root or Path()) / path for path in (*videos, *folders)]
+    # OpenFace joins the two as text, so an input that starts with a slash is under the root too.
+    files = [Path(name if root is None else f"{root}/{name}") for name in click.get_current_context().meta[_INPUTS]]
     sources: list[Path | int] = [*files, *([] if device is None else [device])]
     if not sources:
         raise click.UsageError("give an input: -f VIDEO, -fdir FOLDER or -device N")
@@ -118,21 +123,29 @@ def _extract(
     spaced: bool,
     method: str | None,
     threads: int | None,
+    cam_width: int,
+    cam_height: int,
     **lens: Any,
 ) -> None:
     from headwise.files import naming
     from headwise.jobs.openface import camera_for
     from headwise.jobs.tracking import track_to_files
-    from headwise.media.sources import open_source
+    from headwise.media.sources import Source, open_source
+    from headwise.media.webcam import Mode, open_webcam
     from headwise.results.output import Layout
 
-    with open_source(extraction.source) as peek:
+    def opened() -> Source:
+        if isinstance(extraction.source, int):
+            return Source(open_webcam(extraction.source, Mode((cam_width, cam_height))))
+        return open_source(extraction.source, threads=threads)
+
+    with opened() as peek:
         height, width = next(iter(peek))[1].shape[:2]
     camera = camera_for(width, height, **lens)
     with naming(extraction.folder, "cannot be made a folder"):
         extraction.folder.mkdir(parents=True, exist_ok=True)
     with (
-        open_source(extraction.source, threads=threads) as frames,
+        opened() as frames,
         on_interrupt(frames.interrupt),
         progress(frames.frame_count, "frames") as advance,
     ):

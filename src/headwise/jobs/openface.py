@@ -68,7 +68,11 @@ def plan(sources: Sequence[Path | int], out_dir: Path | None, names: Sequence[Pa
 def camera_for(
     width: int, height: int, fx: float | None, fy: float | None, cx: float | None, cy: float | None
 ) -> Camera:
-    """The given intrinsics, and OpenFace's guess for the others. One focal length stands for both."""
+    """The given intrinsics, and OpenFace's guess for the others. One focal length stands for both.
+
+    To OpenFace, -1 is a value that was not given.
+    """
+    fx, fy, cx, cy = (None if value == -1 else value for value in (fx, fy, cx, cy))
     guess = (500 * width / 640 + 500 * height / 480) / 2
     across, down = (next(f for f in (own, other, guess) if f is not None) for own, other in ((fx, fy), (fy, fx)))
     centre = width / 2 if cx is None else cx, height / 2 if cy is None else cy
