@@ -13,6 +13,7 @@ from headwise import Box, Camera, Frame, Head, HeadwiseError, Pose
 from headwise.live.opentrack import Opentrack, datagram, parse_address
 from headwise.live.steering import SETTLE_S, Steering
 from headwise.media.sources import Feed, Source
+from headwise.results.reference import NECK_MM, Reference
 
 CAMERA = Camera.guess(640, 480)
 REST = Pose.from_angles(10, -15, 3, (20, 30, 600))
@@ -92,6 +93,19 @@ def test_track_sends_every_frame_of_a_file_as_its_table_has_it(cli, tmp_path):
         expected += rows["yaw_deg"], rows["pitch_deg"], rows["roll_deg"]
         assert receiver.rows.shape == (30, 6)
         assert receiver.rows == pytest.approx(np.transpose(expected), abs=2e-3)
+
+
+def test_turning_about_the_neck_is_not_moving_even_after_recentring():
+    poses = [Pose(p.rotation, np.array([0, 100, 700]) - p.rotation @ NECK_MM) for p in (REST, AWAY)]
+    frames = [Frame(i, i / 30, (head(poses[i > 0]),), CAMERA) for i in range(90)]
+    neck = Reference.of(pivot="neck")
+    with Receiver() as receiver, Opentrack(receiver.address, live=False, report=print, reference=neck) as sender:
+        for frame in frames:
+            sender.send(frame)
+            if frame.index == 1:
+                sender.recentre(frame, frame.heads[0])
+    assert receiver.rows[:, :3] == pytest.approx(np.tile((0, -10, 70), (90, 1)), abs=0.01)
+    assert receiver.rows[-1, 3:] == pytest.approx(REST.angles_deg(), abs=0.01)
 
 
 def test_opentrack_may_start_late():

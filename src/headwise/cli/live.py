@@ -34,6 +34,11 @@ def _list_cameras(context: click.Context, _: click.Parameter, asked: bool) -> No
 @click.option("--fps", metavar="RATE", help="The camera's frame rate, or auto. Remembered. Also a folder's rate.")
 @click.option("--mjpeg/--no-mjpeg", default=None, help="Have the camera compress, as high rates need. Remembered.")
 @options.opentrack
+@click.option(
+    "--pivot",
+    type=click.Choice(["eyes", "neck"], case_sensitive=False),
+    help="The point whose position --opentrack sends. [default: eyes]",
+)
 @click.option("-o", "--output", type=options.PATH, metavar="FILE", help="Record poses into this table from the start.")
 @click.option("--recordings", type=options.PATH, default=".", metavar="FOLDER", help="For the page's Record button.")
 @click.option("--loop", is_flag=True, help="Play a file again and again.")
@@ -51,6 +56,7 @@ def command(
     fps: str | None,
     mjpeg: bool | None,
     opentrack: str | None,
+    pivot: str | None,
     output: Path | None,
     recordings: Path,
     loop: bool,
@@ -70,7 +76,10 @@ def command(
     from headwise.live.server import listen, serving
     from headwise.live.session import Session
     from headwise.pipeline import Tracker, refuse_whole_file_method
+    from headwise.results.reference import Reference
 
+    if pivot is not None and opentrack is None:
+        raise click.UsageError("--pivot is for --opentrack; `headwise convert --pivot` changes a recording")
     try:
         preferences = Preferences.load()
     except HeadwiseError as error:
@@ -85,7 +94,9 @@ def command(
         except HeadwiseError as error:
             hint = "; `headwise live --list-cameras` lists the others" if isinstance(choice.source, int) else ""
             raise HeadwiseError(f"{error}{hint}") from error
-        sender = None if opentrack is None else held.enter_context(Opentrack(opentrack, live=frames.live, report=say))
+        sender, reference = None, Reference.of(pivot=pivot)
+        if opentrack is not None:
+            sender = held.enter_context(Opentrack(opentrack, live=frames.live, report=say, reference=reference))
         session = Session(Tracker(calibration, **settings), preferences, sender, recordings, say)
         refuse_whole_file_method(session.tracker.method)
         session.tracker.warm_up()

@@ -13,7 +13,7 @@ import numpy as np
 
 from headwise.errors import HeadwiseError
 from headwise.geometry.pose import Pose
-from headwise.heads import Frame
+from headwise.heads import Frame, Head
 from headwise.live.steering import SETTLE_S, Steering
 from headwise.results.poses import PoseTable
 from headwise.results.reference import Reference
@@ -75,6 +75,11 @@ class Opentrack:
             if not self._failed:
                 self._report(f"opentrack at {self.name}: cannot send: {error.strerror}; still trying")
             self._failed = True
+
+    def recentre(self, frame: Frame, head: Head) -> None:
+        """Take this head's pose in this frame for rest."""
+        for each in self._in_reference(replace(frame, heads=(head,))).heads:
+            self.steering.recentre(each.pose)
 
     def _in_reference(self, frame: Frame) -> Frame:
         if self._reference is None or not frame.heads:

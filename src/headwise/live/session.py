@@ -126,11 +126,11 @@ class Session:
         """Take the head's present pose for rest."""
         with self.changed:
             head = self.samples[-1].head if self.samples else None
-            if head is None:
+            if head is None or self.frame is None:
                 raise HeadwiseError("there is no head to recentre on")
             self.centre = head.pose
             if self.opentrack is not None:
-                self.opentrack.steering.recentre(head.pose)
+                self.opentrack.recentre(self.frame, head)
 
     def record(self, output: Path | None = None, *, video: bool = False, inputs: Iterable[Path | None] = ()) -> None:
         """Start a recording of the present source. It ends when that does."""
