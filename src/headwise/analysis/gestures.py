@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from headwise.arrays import Flags, Floats, Ints
@@ -15,7 +16,7 @@ LEAST_RATE_HZ = 9.5
 """At a lower frame rate, a stroke can pass between two frames."""
 
 _HZ = 100
-_SMOOTHING_S = 0.04
+_SMOOTHING = cv2.getGaussianKernel(33, 0.04 * _HZ)
 _MOVING_DEG_S = 7.0
 _LEAST_STROKE_DEG = 1.5
 _LEAST_TRAVEL_DEG = 7.0
@@ -66,8 +67,6 @@ class Stretch(NamedTuple):
 
 def stretches(table: PoseTable, rows: Ints) -> list[Stretch]:
     """Of one person's rows. Turns are about the head's own axes, so they don't depend on where the camera stood."""
-    from scipy.ndimage import gaussian_filter1d
-
     rows = rows[table.measured[rows]]
     if len(rows) < 2:
         return []
@@ -79,8 +78,8 @@ def stretches(table: PoseTable, rows: Ints) -> list[Stretch]:
         clock_s = np.arange(times_s[start], times_s[stop] + 1e-9, 1 / _HZ)
         if len(clock_s) > 1:
             even = np.stack([np.interp(clock_s, times_s[own], axis) for axis in travelled_deg[own].T], axis=1)
-            velocity = gaussian_filter1d(np.diff(even, axis=0) * _HZ, _SMOOTHING_S * _HZ, axis=0)
-            found.append(Stretch(float(clock_s[0]), velocity))
+            velocity = cv2.filter2D(np.diff(even, axis=0) * _HZ, -1, _SMOOTHING, borderType=cv2.BORDER_REFLECT)
+            found.append(Stretch(float(clock_s[0]), np.asarray(velocity, float)))
     return found
 
 

@@ -18,9 +18,12 @@ _SAME_TIME_S = 1e-3
 
 
 def _rotation_vectors(before: Floats, after: Floats) -> Floats:
-    from scipy.spatial.transform import Rotation
-
-    return np.asarray(Rotation.from_matrix(before.mT @ after).as_rotvec()) if len(before) else np.empty((0, 3))
+    """In closed form, since importing SciPy's would hold up each worker of a batch."""
+    turns = before.mT @ after
+    axes = (turns - turns.mT)[:, [2, 0, 1], [1, 2, 0]]
+    sines = np.linalg.norm(axes, axis=1, keepdims=True)
+    angles = np.arctan2(sines, np.trace(turns, axis1=1, axis2=2)[:, None] - 1)
+    return np.asarray(axes * angles / np.maximum(sines, 1e-300))
 
 
 def turns_deg(turns: Floats) -> Floats:
