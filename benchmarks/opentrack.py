@@ -99,14 +99,17 @@ def main():
     parser.add_argument("videos", nargs="*", type=Path, help="default: the demo's portrait")
     parser.add_argument("--method")
     arguments, passed = parser.parse_args(), True
-    print(f"{'video':20}datagrams  median ms  99% ms  worst ms  of one core  tracker's own ms: median, 99%")
+    print(
+        "| Video | Datagrams | Median, ms | 99%, ms | Worst, ms | Of one core | Tracker's processor ms: median | 99% |"
+    )
+    print("| --- " * 8 + "|")
     for video in arguments.videos or [None]:
         frames = demo_frames(150) if video is None else itertools.islice(open_source(video), 300)
         latencies_ms, core, costs_ms = measure([image for _, image in frames], arguments.method)
         median, late, worst = np.percentile(latencies_ms, (50, 99, 100))
         name = "demo" if video is None else video.name
-        own = f"{np.median(costs_ms):26.2f}{np.percentile(costs_ms, 99):6.2f}"
-        print(f"{name:20}{len(latencies_ms):9}{median:11.2f}{late:8.2f}{worst:10.2f}{core:13.1%}{own}")
+        cells = [f"{ms:.2f}" for ms in (median, late, worst, *np.percentile(costs_ms, (50, 99)))]
+        print("|", " | ".join([f"`{name}`", str(len(latencies_ms)), *cells[:3], f"{core:.1%}", *cells[3:]]), "|")
         passed &= late <= MOST_MS and core < MOST_CORE
     return 0 if passed else 1
 

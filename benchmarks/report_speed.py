@@ -44,7 +44,7 @@ def main() -> None:
         write_hour(table, given.people)
         start = time.perf_counter()
         subprocess.run([sys.executable, "-m", "headwise", "report", table], check=True, capture_output=True)
-        print(f"written in {time.perf_counter() - start:.1f} s; {page.stat().st_size / 1e6:.1f} MB")
+        written = f"{time.perf_counter() - start:.1f} | {page.stat().st_size / 1e6:.1f}"
         with chromium(Path(scratch, "profile")) as browser:
             opened_s = []
             for _ in range(3):
@@ -53,7 +53,8 @@ def main() -> None:
                 opened_s.append(browser.execute_async_script(PAINTED) / 1000)
                 if not browser.execute_script("return document.body.dataset.ready"):
                     sys.exit("the page did not draw itself")
-            print("opened in", ", ".join(f"{seconds:.2f}" for seconds in opened_s), "s")
+            print("| People | Written in, s | MB | Opened in, s: first | best of three |\n" + "| --- " * 5 + "|")
+            print(f"| {given.people} | {written} | {opened_s[0]:.2f} | {min(opened_s):.2f} |")
             if given.screenshot:
                 browser.save_screenshot(given.screenshot)
 
