@@ -15,9 +15,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headwise.errors import HeadwiseError
-from headwise.media import video, video_length
+from headwise.media import video, containers
+from headwise.media.decoder import Decoder
 from headwise.media.photos import write_photo
-from headwise.media.sources import open_source
+from headwise.media.sources import Source, open_source
 from headwise.media.video_writer import VideoWriter
 
 PICTURES = [picture(index) for index in range(12)]
@@ -134,14 +135,59 @@ def test_an_avi_cut_between_two_frames_is_noticed(tmp_path):
         read(path)
 
 
-@pytest.mark.parametrize(("name", "codec"), [("a.avi", "mpeg4"), ("a.mkv", "libx264"), ("a.mp4", "libx264")])
-def test_a_stretch_of_lost_bytes_is_reported(tmp_path, name, codec):
-    content = bytearray(write_video(tmp_path / name, noise(60), codec).read_bytes())
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [
+        ("a.avi", "mpeg4", {}),
+        ("a.mp4", "libx264", {}),
+        ("a.mkv", "libx264", {"g": "5"}),
+        ("a.webm", "libvpx", {"g": "5", "muxer": {"live": "1"}}),
+        ("a.wmv", "wmv2", {}),
+        ("a.ts", "libx264", {}),
+        ("a.m2ts", "libx264", {}),
+        ("a.flv", "libx264", {}),
+        ("a.gif", "gif", {"pix_fmt": "rgb8"}),
+    ],
+)
+def test_a_stretch_of_lost_bytes_is_reported(tmp_path, name, codec, options):
+    content = bytearray(write_video(tmp_path / name, noise(60), codec, **options).read_bytes())
     tenth = len(content) // 10
     content[5 * tenth : 6 * tenth] = bytes(tenth)
     (tmp_path / name).write_bytes(content)
     with pytest.raises(HeadwiseError, match=r"damaged|breaks off"):
         read(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options", "jumps"),
+    [
+        ("a.mp4", "libx264", {}, True),
+        ("open-groups.mkv", "libx264", {"x264-params": "open-gop=1:bframes=3:b-adapt=0"}, True),
+        ("refreshing.mp4", "libx264", {"x264-params": "intra-refresh=1"}, True),
+        ("hevc.mov", "libx265", {"x265-params": "log-level=none:bframes=3:b-adapt=0"}, True),
+        ("av1.mp4", "libsvtav1", {}, True),
+        ("uneven.webm", "libvpx-vp9", {"times_ms": [500 + 40 * i + 20 * (i // 7) for i in range(120)]}, True),
+        ("mjpeg.avi", "mjpeg", {"pix_fmt": "yuvj420p"}, True),
+        ("a.ts", "libx264", {}, False),
+    ],
+)
+def test_a_late_start_gives_the_same_frames_and_numbers_with_less_decoding(
+    tmp_path, monkeypatch, name, codec, options, jumps
+):
+    path = write_video(tmp_path / name, [picture(index) for index in range(120)], codec, g="10", **options)
+    whole, decoded, decode = list(open_source(path).numbered()), [], Decoder._decode
+    monkeypatch.setattr(Decoder, "_decode", lambda self, packet: decoded.append(1) or decode(self, packet))
+    for first in (1, 30, 89, 90, 119):
+        decoded.clear()
+        late = list(Source(video.open_file(path), ahead=False).numbered(whole[first][1] - 1e-6))
+        assert [(index, pytest.approx(time_s)) for index, time_s, _ in late] == [row[:2] for row in whole[first:]]
+        assert np.array_equal([row[2] for row in late], [row[2] for row in whole[first:]])
+    assert (len(decoded) < 50) == jumps
+
+
+def test_frames_that_a_caller_keeps_are_never_written_over(tmp_path):
+    corners = [image[:8, :8] for _, image in open_source(write_video(tmp_path / "a.mp4", PICTURES))]
+    assert max(difference(corner, whole[:8, :8]) for corner, whole in zip(corners, PICTURES, strict=True)) < 6
 
 
 def test_an_mp4_cut_before_its_index_says_so(tmp_path):
@@ -171,14 +217,15 @@ def test_whole_real_videos_raise_no_alarm(data):
 
 
 @given(
-    kind=st.sampled_from(["avi", "mov", "matroska", "asf", "gif"]),
-    start=st.sampled_from([b"", b"RIFF", b"\0\0\0\1mdat", video_length._MATROSKA_SEGMENT]),
+    kind=st.sampled_from(["avi", "mov", "matroska", "asf", "gif", "mpegts", "flv"]),
+    start=st.sampled_from([b"", b"RIFF", b"\0\0\0\1mdat", containers._MATROSKA_SEGMENT]),
     rest=st.binary(max_size=80),
 )
 def test_any_header_gets_an_answer(tmp_path_factory, kind, start, rest):
     path = tmp_path_factory.getbasetemp() / "header"
     path.write_bytes(start + rest)
-    assert video_length.is_cut_short(path, kind) in (True, False)
+    assert containers.is_cut_short(path, kind) in (True, False)
+    assert containers.has_lost_bytes(path, kind) in (True, False)
 
 
 def test_frames_past_the_limit_are_refused(tmp_path, monkeypatch):

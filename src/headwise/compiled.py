@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

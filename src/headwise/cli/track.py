@@ -61,12 +61,12 @@ def command(
     from headwise.media.sources import open_source
 
     options.require_overlay(values["glasses"], overlay)
-    settings = job_settings(values)
+    settings, whole = job_settings(values), not (values["start_s"] or values["end_s"])
     with (
         ExitStack() as held,
         open_source(source, fps=fps, threads=values["threads"]) as frames,
         on_interrupt(frames.interrupt),
-        progress(None if values["end_s"] else frames.frame_count, "frames", rows_on_stdout=output is None) as advance,
+        progress(frames.frame_count if whole else None, "frames", rows_on_stdout=output is None) as advance,
     ):
         from headwise.jobs.tracking import track_to_files  # Loads while the first frames decode.
 

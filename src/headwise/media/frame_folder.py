@@ -1,11 +1,12 @@
 """A folder of frames as a video."""
 
 import math
+from collections.abc import Generator
 from pathlib import Path
 
 from headwise.errors import HeadwiseError
 from headwise.media.photos import photos_in, read_photo
-from headwise.media.sources import Feed
+from headwise.media.sources import Feed, Skipped, Start, Timed
 
 ASSUMED_FPS = 30.0
 
@@ -18,6 +19,13 @@ def open_folder(folder: Path, fps: float | None = None) -> Feed:
     paths = photos_in(folder)
     if not paths:
         raise HeadwiseError(f"{folder}: no frames in this folder")
-    frames = ((index / rate, read_photo(path)) for index, path in enumerate(paths))
+    start = Start()
+
+    def frames() -> Generator[Timed | Skipped, None, None]:
+        for index, path in enumerate(paths):
+            time_s = index / rate
+            # The first frame sets the size of all.
+            yield Skipped(time_s, index + 1) if 0 < time_s < start.time_s else (time_s, read_photo(path))
+
     assumed = rate if fps is None else None
-    return Feed(str(folder), frames, len(paths), tuple(paths), assumed_fps=assumed, nominal_fps=rate)
+    return Feed(str(folder), frames(), len(paths), tuple(paths), assumed_fps=assumed, nominal_fps=rate, start=start)

@@ -7,7 +7,7 @@ import re
 import threading
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self, TypeAlias
 
@@ -23,6 +23,21 @@ _FRAMES_AHEAD = 4
 _POLL_S = 0.1
 
 
+@dataclass
+class Start:
+    """The time from which frames are wanted. It may be set while a feed is being read."""
+
+    time_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """What a feed gives in place of unwanted frames: how far it has come, and the next frame's number."""
+
+    time_s: float
+    next_index: int
+
+
 @dataclass(frozen=True)
 class Feed:
     """An opened input. ``frames`` owns what was opened, and lets go of it when it ends or is closed.
@@ -32,13 +47,17 @@ class Feed:
     """
 
     name: str
-    frames: Generator[Timed, None, None]
+    frames: Generator[Timed | Skipped, None, None]
     frame_count: int | None = None
     files: tuple[Path, ...] = ()
     live: bool = False
     perishable: bool = False
     assumed_fps: float | None = None
     nominal_fps: float | None = None
+    start: Start = field(default_factory=Start)
+
+
+_Item: TypeAlias = Timed | Skipped | Exception | None
 
 
 class Source:
@@ -54,7 +73,8 @@ class Source:
         self.files, self.assumed_fps = feed.files, feed.assumed_fps
         self.nominal_fps = feed.nominal_fps or feed.assumed_fps
         self._feed, self._perishable = feed, feed.perishable
-        self._ready: queue.Queue[Timed | Exception | None] = queue.Queue(1 if feed.perishable else _FRAMES_AHEAD)
+        self._ready: queue.Queue[_Item] = queue.Queue(1 if feed.perishable else _FRAMES_AHEAD)
+        self.reached_s = 0.0
         self._closed = self._interrupted = False
         self._again: Source | None = None
         self._thread = threading.Thread(target=self._decode, name="headwise-decode", daemon=True)
@@ -63,8 +83,15 @@ class Source:
             self._thread.start()
 
     def __iter__(self) -> Iterator[Timed]:
+        with closing(self.numbered()) as frames:
+            for _, time_s, image in frames:
+                yield time_s, image
+
+    def numbered(self, start_s: float = 0.0) -> Generator[tuple[int, float, Image], None, None]:
+        """The frames from ``start_s`` on, each with its number in the whole input."""
+        self._feed.start.time_s = start_s
         with self:
-            frames = self._fitted()
+            frames, index = self._fitted(), 0
             while not self._closed:
                 if self._interrupted:
                     raise InterruptedRunError(f"{self.name}: interrupted")
@@ -76,7 +103,13 @@ class Source:
                     return
                 if isinstance(item, Exception):
                     raise item
-                yield item
+                if isinstance(item, Skipped):
+                    self.reached_s, index = item.time_s, item.next_index
+                    continue
+                self.reached_s = item[0]
+                if self.reached_s >= start_s:
+                    yield index, *item
+                index += 1
 
     def again(self, threads: int | None = None) -> Source:
         """The same files from their start, as another source. Interrupting this one interrupts that too."""
@@ -111,9 +144,13 @@ class Source:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _fitted(self) -> Iterator[Timed]:
+    def _fitted(self) -> Iterator[Timed | Skipped]:
         size = None
-        for time_s, image in self._feed.frames:
+        for item in self._feed.frames:
+            if isinstance(item, Skipped):
+                yield item
+                continue
+            time_s, image = item
             size = size or (image.shape[1], image.shape[0])
             yield time_s, fit_into(image, *size)
 
@@ -128,7 +165,7 @@ class Source:
         else:
             self._offer(None)
 
-    def _offer(self, item: Timed | Exception | None) -> bool:
+    def _offer(self, item: _Item) -> bool:
         while not self._closed:
             with suppress(queue.Empty):
                 while self._perishable and isinstance(item, tuple):

@@ -70,7 +70,7 @@ class Reference:
     @property
     def steps(self) -> dict[str, Any]:
         """Those that are taken, as the sidecar records them."""
-        return {step: value for step, value in asdict(self).items() if value is not None and value is not False}
+        return {step: value for step, value in vars(self).items() if value is not None and value is not False}
 
     @property
     def needs_every_row(self) -> bool:

@@ -38,14 +38,15 @@ class Selection:
         return {name: value for name, value in asdict(self).items() if value is not None}
 
     def frames(self, source: Source) -> Iterator[tuple[int, float, Image]]:
-        """Each selected frame's number, time and picture. Earlier ones are decoded too, or the number would be lost."""
-        selected, time_s = False, 0.0
-        for index, (time_s, image) in enumerate(source):
+        """Each selected frame's number, time and picture."""
+        selected = False
+        for index, time_s, image in source.numbered((self.start_s or 0) - _ROUNDING_S):
             if self.end_s is not None and time_s >= self.end_s - _ROUNDING_S:
                 break
-            if selected := selected or self.start_s is None or time_s >= self.start_s - _ROUNDING_S:
-                yield index, time_s, image
+            selected = True
+            yield index, time_s, image
         if self.start_s is not None and not selected:
+            time_s = source.reached_s
             cause = f"its last is at {time_s:.2f} s" if time_s < self.start_s else "the stretch is too short"
             raise HeadwiseError(f"{source.name}: no frame is selected from {self.start_s:g} s on: {cause}")
 
