@@ -113,6 +113,10 @@ def _has_changed(watch: _Watch, picture: Image, heads: Sequence[Region]) -> bool
     if watch.picture is None:
         return True
     change = cv2.absdiff(picture, watch.picture)
+    # In a dim picture a face makes less of a change.
+    threshold = _CHANGED_GREY * min(1.0, max(0.3, cv2.norm(picture, cv2.NORM_INF) / 128))
+    if cv2.norm(change, cv2.NORM_INF) <= threshold:
+        return False
     x, y, size, _ = watch.window
     cells_a_pixel = len(picture) / size
     for head in heads:
@@ -123,8 +127,6 @@ def _has_changed(watch: _Watch, picture: Image, heads: Sequence[Region]) -> bool
         if head.size > 2 * watch.level.largest_px and abs(head.roll_deg) < 45:
             for left, top, right, bottom in (_BUST * span + (across, down, across, down)).astype(int).tolist():
                 cv2.rectangle(change, (left, top), (right, bottom), 0, cv2.FILLED)
-    # In a dim picture a face makes less of a change.
-    threshold = _CHANGED_GREY * min(1.0, max(0.3, int(picture.max()) / 128))
     # A face changes a patch. A shoulder that shifts changes only a thin line, which no 2 x 2 block fits in.
     patches = cv2.erode((change > threshold).view(np.uint8), np.ones((2, 2), np.uint8), borderValue=0)
     return cv2.countNonZero(patches) >= _CHANGED_BLOCKS
