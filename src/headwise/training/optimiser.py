@@ -49,6 +49,8 @@ class Optimiser:
         for momentum, saved in zip(self._momenta, state["momenta"], strict=True):
             momentum.copy_(saved)
         self._adam.load_state_dict({**self._adam.state_dict(), "state": state["adam"]["state"]})
+        # Loading copies the rate, and the copy would stay at zero.
+        self._adam.param_groups[0]["lr"] = self.rate
 
 
 def _orthogonalised(matrices: Tensor) -> Tensor:
