@@ -149,13 +149,12 @@ def _train_command(method: str) -> click.Command:
     ) -> None:
         recipe = preset.recipe.changed(**{name: value for name, value in stages.items() if value is not None})
         require_classic()
-        from headwise.datasets.reading import read_set
+        from headwise.datasets.reading import files_of, read_set
         from headwise.files import claiming, refuse_overwriting
         from headwise.training.appearance import train
 
         sets = [read_set(path, convention) for path in data]
-        tables = [table for path in data for table in path.glob("*.[Cc][Ss][Vv]")]
-        refuse_overwriting([output], [*data, *tables, *(file for each in sets for file in each.files)])
+        refuse_overwriting([output], files_of(data, sets))
         sets = [each.sample(most) if most else each for each in sets]
         for path, each in zip(data, sets, strict=True):
             say(f"{path}: {count(len(each), 'face')}, with angles in {each.convention}'s convention")

@@ -9,6 +9,7 @@ import click
 
 from headwise.cli.options import PATH
 from headwise.cli.terminal import count, progress, say
+from headwise.cli.train import shipped_or
 
 
 @click.command("synthesize", context_settings={"show_default": True})
@@ -16,7 +17,7 @@ from headwise.cli.terminal import count, progress, say
 @click.option("-o", "--output", required=True, type=PATH, metavar="FOLDER", help="A new or empty folder.")
 @click.option("--head-model", required=True, type=PATH, metavar="FILE", help="ICT-FaceKit, as an .npz file.")
 @click.option("--count", "renders", type=click.IntRange(1), help="Images to render. [default: 25 for each photo]")
-@click.option("--labeller", type=PATH, metavar="MODEL", help="A trained `network`, so that turned faces serve too.")
+@click.option("--labeller", type=PATH, metavar="MODEL", help="A `network`, or `shipped`: turned faces then serve too.")
 @click.option("--degraded", type=click.FloatRange(0, 1), default=0.2, help="Share shown through a poor camera.")
 @click.option("--source", "sources", multiple=True, metavar="NAME", help="Where the photos are from. Repeatable.")
 @click.option("--licence", default="unknown", help="The photos' terms. Models trained on the set record both.")
@@ -42,6 +43,7 @@ def command(
     from headwise.errors import HeadwiseError
     from headwise.files import naming
     from headwise.synthesis.collecting import collect_portraits, list_photos
+    from headwise.synthesis.morphable import MorphableHead
     from headwise.synthesis.portraits import save_portraits
     from headwise.synthesis.sets import PHOTOS_FOLDER, PORTRAITS_FILE, Order, write_sets
 
@@ -49,9 +51,10 @@ def command(
     with naming(output, "cannot be written"):
         if output.exists() and any(output.iterdir()):
             raise HeadwiseError(f"{output}: this folder is not empty; name a new one")
+    MorphableHead.load(head_model)  # A wrong file is refused before anything is written.
     unfitted, portraits = list_photos(photos)
     with progress(len(unfitted), "photos fitted") as advance:
-        fitted = collect_portraits(unfitted, head_model, labeller, workers, advance)
+        fitted = collect_portraits(unfitted, head_model, shipped_or(labeller, "network"), workers, advance, say)
     if unfitted:
         say(f"fitted the head to {len(fitted):,} of {count(len(unfitted), 'photo')}")
     portraits += fitted

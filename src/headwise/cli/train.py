@@ -34,7 +34,7 @@ def _network_options(function: F) -> F:
     options = (
         _data,
         _output,
-        click.option("--init", type=PATH, metavar="MODEL", help="Start from this model, to fine-tune it."),
+        click.option("--init", type=PATH, metavar="MODEL", help="Fine-tune this model, or the `shipped` one."),
         click.option("--convention", metavar="NAME", help="That of a labels.csv's angles. [default: headwise]"),
         click.option("--steps", type=click.IntRange(1), help="[default: 30 passes over the data, or 10 with --init]"),
         click.option("--batch", type=click.IntRange(2), default=64, help="Faces in a step. A GPU likes 512."),
@@ -58,7 +58,8 @@ def network(**options: Any) -> None:
     _require_torch()
     from headwise.training.starts import network_start
 
-    _train(lambda: network_start(options["init"]), **options)
+    init = shipped_or(options.pop("init"), "network")
+    _train(lambda: network_start(init), init=init, **options)
 
 
 @command.command()
@@ -78,7 +79,8 @@ def hopenet(
     _require_torch()
     from headwise.training.starts import hopenet_start
 
-    _train(lambda: hopenet_start(options["init"], backbone, side, alpha, regression, pretrained), **options)
+    init = shipped_or(options.pop("init"), "hopenet")
+    _train(lambda: hopenet_start(init, backbone, side, alpha, regression, pretrained), init=init, **options)
 
 
 @command.command("import-hopenet")
@@ -113,6 +115,13 @@ def landmarks(data: tuple[Path, ...], output: Path, head_model: Path) -> None:
     say(f"wrote {output}, the average of {count(train_landmark_model(data, head_model, output), 'face')}")
 
 
+def shipped_or(model: Path | None, method: str) -> Path | None:
+    """The model that an option names, where the word ``shipped`` stands for this method's own."""
+    from headwise.methods import find_method
+
+    return find_method(method).model if model == Path("shipped") else model
+
+
 def _require_torch() -> None:
     from headwise.errors import require_extra
 
@@ -131,17 +140,18 @@ def _train(
     low_resolution: float,
     seed: int,
 ) -> None:
-    from headwise.datasets.reading import read_set
-    from headwise.files import refuse_overwriting
+    from headwise.datasets.reading import files_of, read_set
+    from headwise.files import claiming, refuse_overwriting
     from headwise.training.loop import Schedule
     from headwise.training.run import train
 
-    refuse_overwriting([output], [*data, init])
     sets = [(path if path.is_dir() else path.parent, read_set(path, convention)) for path in data]
+    refuse_overwriting([output], [init, *files_of(data, [each for _, each in sets])])
     for path, (_, each) in zip(data, sets, strict=True):
         say(f"{path}: {count(len(each), 'face')}, with angles in {each.convention}'s convention")
     faces = sum(len(each) for _, each in sets)
     steps = steps or max(200, (10 if init else 30) * faces // batch)
     rate = (3e-4 if init else 3e-3) if rate is None else rate
-    train(build, sets, output, Schedule(steps, batch, rate, seed, low_resolution), say, progress)
+    with claiming(output):
+        train(build, sets, output, Schedule(steps, batch, rate, seed, low_resolution), say, progress)
     say(f"wrote {output}")

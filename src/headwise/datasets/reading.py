@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from headwise.datasets import biwi, clips, own_labels, pointing04, three_ddfa
@@ -48,6 +49,12 @@ def read_photos_or_clips(path: str | os.PathLike[str], convention: str | None = 
     if convention not in (None, found.convention):
         raise HeadwiseError(f"--convention is for a labels.csv, and {path} is {found.name}, which has its own")
     return found
+
+
+def files_of(paths: Sequence[Path], sets: Sequence[LabelledSet]) -> Iterator[Path]:
+    """The tables and photos of the sets that were read from these paths: what no output may replace."""
+    for path, labelled in zip(paths, sets, strict=True):
+        yield from (path, *path.glob("*.[Cc][Ss][Vv]"), *labelled.files)
 
 
 def _published_or_clips(path: Path) -> LabelledSet | ClipSet:

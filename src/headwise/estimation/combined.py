@@ -27,6 +27,7 @@ class CombinedEstimator:
     """The network says whether there is a face and where. An instance serves one thread at a time."""
 
     def __init__(self, network: NetworkEstimator, landmarks: Estimator) -> None:
+        network.require_every_angle()
         self.network, self.landmarks = network, landmarks
         self.trained_on = network.trained_on
 

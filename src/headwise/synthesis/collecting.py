@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from headwise.errors import HeadwiseError
 from headwise.media.archives import PhotoFile, photo_files
 from headwise.runtimes import MODELS
 from headwise.synthesis.morphable import MorphableHead
@@ -21,20 +22,36 @@ def list_photos(paths: Sequence[Path]) -> tuple[list[PhotoFile], list[Portrait]]
 
 
 def collect_portraits(
-    photos: Sequence[PhotoFile], head_model: Path, labeller: Path | None, workers: int, advance: Callable[[], None]
+    photos: Sequence[PhotoFile],
+    head_model: Path,
+    labeller: Path | None,
+    workers: int,
+    advance: Callable[[], None],
+    say: Callable[[object], None],
 ) -> list[Portrait]:
+    """The faces that could be fitted. One unreadable photo among thousands is reported, and stops nothing."""
     portraits = []
     for portrait in spread(partial(_prepare, head_model, labeller), photos, workers):
-        portraits += [] if portrait is None else [portrait]
+        if isinstance(portrait, Portrait):
+            portraits.append(portrait)
+        elif portrait is not None:
+            say(portrait)
         advance()
     return portraits
 
 
-def _prepare(head_model: Path, labeller: Path | None) -> Callable[[PhotoFile], Portrait | None]:
+def _prepare(head_model: Path, labeller: Path | None) -> Callable[[PhotoFile], Portrait | HeadwiseError | None]:
     from headwise.estimation.landmarks.head_model import HeadModel
     from headwise.estimation.network.estimator import NetworkEstimator
     from headwise.synthesis.labelling import Labeller
 
     network = None if labeller is None else NetworkEstimator(labeller)
     label = Labeller(MorphableHead.load(head_model), HeadModel.load(MODELS / "landmarks.npz").points_mm, network)
-    return lambda photo: label(photo.read())
+
+    def fit(photo: PhotoFile) -> Portrait | HeadwiseError | None:
+        try:
+            return label(photo.read())
+        except HeadwiseError as error:
+            return error
+
+    return fit

@@ -29,6 +29,8 @@ class Labeller:
     """Fits the head to the largest face of a photo."""
 
     def __init__(self, head: MorphableHead, average_mesh: Floats, network: NetworkEstimator | None = None) -> None:
+        if network is not None:
+            network.require_every_angle()
         self._finder, self._mesh, self._network = FaceFinder(), FaceMesh(), network
         self._binding = MeshBinding(head, average_mesh)
         self._fitter = PointFitter(head, head.landmarks)

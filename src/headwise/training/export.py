@@ -13,7 +13,7 @@ import torch
 from onnx import numpy_helper
 
 from headwise.errors import HeadwiseError
-from headwise.estimation.network.model_file import METADATA_KEY
+from headwise.estimation.network.model_file import METADATA_KEY, sealed
 from headwise.files import replacing
 from headwise.training.learner import Learner
 
@@ -57,7 +57,7 @@ def export(network: Learner, path: Path) -> None:
         part.ClearField("doc_string")
     onnx.helper.set_model_props(model, {METADATA_KEY: card.to_json()})
     with replacing(path) as draft:
-        draft.write_bytes(model.SerializeToString())
+        draft.write_bytes(sealed(model.SerializeToString()))
 
 
 def load_weights(network: Learner, path: Path) -> None:
@@ -71,3 +71,4 @@ def load_weights(network: Learner, path: Path) -> None:
                     tensor.copy_(torch.tensor(numpy_helper.to_array(weights[name])).view_as(tensor))
     except (KeyError, RuntimeError) as error:
         raise HeadwiseError(f"{path}: its weights do not fit the network that it describes") from error
+    network.source = path

@@ -21,8 +21,6 @@ _ANGLES = ("yaw", "pitch", "roll")
 
 def hopenet_card(backbone: str = "resnet50", side: int = 224, alpha: float = 1.0, bins: bool = True) -> ModelCard:
     """Without ``bins``, each angle is regressed directly, as in the paper's comparison."""
-    if not timm.is_model(backbone):
-        raise HeadwiseError(f"unknown backbone {backbone!r}: name one of timm's, such as resnet50 or resnet18")
     mean, std = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
     return ModelCard("hopenet", side, 1.4, mean, std, "hopenet", {"backbone": backbone, "alpha": alpha, "bins": bins})
 
@@ -33,10 +31,19 @@ class Hopenet(Learner):
     def __init__(self, card: ModelCard, pretrained: bool = False) -> None:
         super().__init__()
         self.card = card
-        self._bins = bool(card.architecture["bins"])
-        self.backbone = timm.create_model(card.architecture["backbone"], pretrained=pretrained, num_classes=0)
-        with torch.no_grad():
-            width = self.backbone.eval()(torch.zeros(1, 3, card.side, card.side)).shape[1]
+        self._bins, name = bool(card.architecture.get("bins")), str(card.architecture.get("backbone"))
+        # The name may come from a model file, and timm would fetch one that is an address.
+        if ":" in name or not timm.is_model(name):
+            raise HeadwiseError(f"unknown backbone {name!r}: name one of timm's, such as resnet50 or resnet18")
+        try:
+            self.backbone = timm.create_model(name, pretrained=pretrained, num_classes=0)
+        except (OSError, RuntimeError) as error:
+            raise HeadwiseError(f"timm could not {'download' if pretrained else 'build'} {name}: {error}") from error
+        try:
+            with torch.no_grad():
+                width = self.backbone.eval()(torch.zeros(1, 3, card.side, card.side)).shape[1]
+        except (AssertionError, RuntimeError) as error:
+            raise HeadwiseError(f"the backbone {name} takes no input of {card.side} pixels: change --side") from error
         self.fc_yaw, self.fc_pitch, self.fc_roll = (nn.Linear(width, BINS if self._bins else 1) for _ in _ANGLES)
 
     def forward(self, pixels: Tensor) -> Tensor:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import torch
 from torch import Tensor, nn
 
@@ -13,6 +15,8 @@ class Learner(nn.Module):
     """A network whose ``forward`` takes normalised crops and gives one row of outputs for each."""
 
     card: ModelCard
+    source: Path | None = None
+    """The model file that its weights came from."""
 
     def augmenter(self, low_resolution: float) -> Augmenter:
         raise NotImplementedError

@@ -10,13 +10,16 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 
-from headwise.datasets.labelled import LabelledSet
+from headwise.datasets.labelled import ANGLE_COLUMNS, LabelledSet
+from headwise.datasets.synthetic import load_points
 from headwise.errors import HeadwiseError
 from headwise.files import naming
 from headwise.training import tiles
 from headwise.training.export import export
+from headwise.training.guides import Guide
 from headwise.training.learner import Learner
 from headwise.training.loop import Schedule, fit
 
@@ -36,11 +39,15 @@ def train(
     torch.manual_seed(schedule.seed)
     network = build()
     card = network.card
+    guide = _guide(network, sets)
+    if lacking := [name for name, has in zip(ANGLE_COLUMNS, guide.reported, strict=True) if not has]:
+        say(f"the labels have no {' or '.join(lacking)}, so the model will report none")
+    start = _digest(*(weights.numpy().tobytes() for weights in network.state_dict().values()))
     work = output.with_name(output.name + ".training")
     side = round(card.side / card.margin * tiles.MARGIN)
-    store = work / f"tiles-{_digest(card.channels, side, *(part for _, each in sets for part in _identity(each)))}"
-    start = (weights.numpy().tobytes() for weights in network.state_dict().values())
-    checkpoint = work / f"{_digest(store.name, card, schedule, *start)}.pt"
+    faces = (part for _, each in sets for part in _identity(each))
+    store = work / f"tiles-{_digest(card.channels, side, guide, guide.start and start, *faces)}"
+    checkpoint = work / f"{_digest(store.name, card, schedule, start)}.pt"
     total = sum(len(each) for _, each in sets) + len(tiles.faceless_pictures([folder for folder, _ in sets]))
     with naming(output, "cannot be written"):
         work.mkdir(exist_ok=True)
@@ -48,12 +55,12 @@ def train(
         if not store.exists() and needed > free:
             raise HeadwiseError(f"{work}: training needs {needed / 1e9:.1f} GB here, and {free / 1e9:.1f} GB are free")
         with progress(total, "faces cut") as advance:
-            cut = tiles.cut_tiles(sets, store, card.channels, side, os.cpu_count() or 1, advance)
+            cut = tiles.cut_tiles(sets, store, card.channels, side, os.cpu_count() or 1, advance, guide)
         if not (cut.origin >= 0).any():
             raise HeadwiseError("no face was found in any photo: give the labels box columns")
         if missed := int((cut.origin == -2).sum()):
             say(f"left out {missed} photos in which no face was found")
-        say(f"{'resuming' if checkpoint.exists() else 'training'} on {int((cut.origin >= 0).sum())} faces")
+        say(f"{'resuming' if checkpoint.exists() else 'training'} on {int((cut.origin >= 0).sum()):,} faces")
         done, tenths = 0, 0
         with progress(schedule.steps, "steps") as advance:
 
@@ -70,14 +77,25 @@ def train(
         *(card.licence.split("; ") if card.trained_on else ()),
         *(t for _, s in sets for t in s.licence.split("; ")),
     ]
-    network.card = replace(card, trained_on=tuple(dict.fromkeys(names)), licence="; ".join(dict.fromkeys(terms)))
+    licence = "; ".join(dict.fromkeys(terms))
+    network.card = replace(card, trained_on=tuple(dict.fromkeys(names)), licence=licence, known=guide.reported)
     export(network, output)
     del cut  # Windows cannot remove a file that is still mapped.
     shutil.rmtree(work, ignore_errors=True)
 
 
+def _guide(network: Learner, sets: Sequence[tuple[Path, LabelledSet]]) -> Guide:
+    labelled = np.any([np.isfinite(each.angles_deg).any(axis=0) for _, each in sets], axis=0)
+    yaw, pitch, roll = (labelled | network.card.known).tolist()
+    # An average face in a loose box would only blur the exact landmarks of a synthetic set.
+    exact = any(np.isfinite(load_points(folder, each.files[:1])[1]).any() for folder, each in sets)
+    kind = network.card.kind
+    return Guide(kind, network.source, kind == "network" and not exact, (yaw, pitch, roll))
+
+
 def _identity(labelled: LabelledSet) -> tuple[object, ...]:
-    return "\n".join(map(str, labelled.files)), labelled.angles_deg.tobytes(), labelled.boxes.tobytes()
+    files = "\n".join(f"{file.absolute()} {file.stat().st_size}" for file in labelled.files)
+    return files, labelled.angles_deg.tobytes(), labelled.boxes.tobytes()
 
 
 def _digest(*parts: object) -> str:

@@ -9,14 +9,15 @@ from headwise.errors import HeadwiseError
 from headwise.estimation.network.model_file import NetworkFile
 from headwise.training.export import load_weights
 from headwise.training.learner import Learner
-from headwise.training.network import PoseNetwork
+from headwise.training.network import CARD, PoseNetwork
 
 _CHECKPOINT_SUFFIXES = (".pkl", ".pt", ".pth")
+_NO_ANGLE = False, False, False
 
 
 def network_start(init: Path | None) -> Learner:
     if init is None:
-        return PoseNetwork()
+        return PoseNetwork(replace(CARD, known=_NO_ANGLE))
     network = PoseNetwork(NetworkFile(init, "network").card)
     load_weights(network, init)
     return network
@@ -28,10 +29,12 @@ def hopenet_start(
     from headwise.training.hopenet import Hopenet, from_authors_checkpoint, hopenet_card
 
     if init is None:
+        if regression and alpha is not None:
+            raise HeadwiseError("--alpha weighs the squared error against the bins, and --regression has no bins")
         card = hopenet_card(backbone or "resnet50", side or 224, 1.0 if alpha is None else alpha, not regression)
         if pretrained:
             card = replace(card, trained_on=("ImageNet",), licence="ImageNet: non-commercial research")
-        return Hopenet(card, pretrained)
+        return Hopenet(replace(card, known=_NO_ANGLE), pretrained)
     if backbone or side or regression or pretrained:
         raise HeadwiseError("--init fixes the network: leave out --backbone, --side, --regression and --pretrained")
     if init.suffix.lower() in _CHECKPOINT_SUFFIXES:

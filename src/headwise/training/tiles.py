@@ -14,6 +14,7 @@ import numpy as np
 from headwise.arrays import Floats, Image, Ints
 from headwise.datasets.labelled import LabelledSet
 from headwise.datasets.synthetic import FACELESS_FOLDER, POINTS, load_points
+from headwise.errors import HeadwiseError
 from headwise.estimation.network.model_file import planes
 from headwise.geometry import rotations
 from headwise.geometry.camera import Camera
@@ -21,6 +22,7 @@ from headwise.geometry.pose import FACE_SIZE_MM
 from headwise.heads import Box
 from headwise.imaging.crop import Region, View, tilt_deg
 from headwise.media.photos import photos_in, read_photo
+from headwise.training.guides import Guide, Labels
 from headwise.workers import spread
 
 if TYPE_CHECKING:
@@ -32,6 +34,7 @@ ROTATION, KNOWN, SCALE, LANDMARKS = slice(0, 9), slice(9, 12), 12, slice(13, 13 
 """A row of labels: the rotation in the tile's view; 1 for each of yaw, pitch and roll that the set gives;
 and where known, else NaN, the scale and landmarks as in ``estimation.network.outputs``."""
 _CHUNK = 128
+_ROW_BYTES = 4 * LANDMARKS.stop
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,22 +72,28 @@ def cut_tiles(
     side: int,
     workers: int,
     advance: Callable[[int], object],
+    guide: Guide | None = None,
 ) -> Tiles:
-    """Tiles of sets, each given with its folder. They are kept in ``store``, and read from there if it is whole."""
-    pixels_file, labels_file = store / "pixels.npy", store / "labels.npz"
+    """Tiles of sets, each given with its folder. They are kept in ``store``, and those already there stay."""
+    pixels_file, labels_file, rows_file = store / "pixels.npy", store / "labels.npz", store / "rows.bin"
     if not labels_file.exists():
         faces = [_faces(folder, labelled) for folder, labelled in sets]
         faceless = [_Face(file) for file in faceless_pictures([folder for folder, _ in sets])]
         origin = np.repeat([*range(len(sets)), -1], [*map(len, faces), len(faceless)])
         every = [face for group in (*faces, faceless) for face in group]
         store.mkdir(parents=True, exist_ok=True)
-        np.lib.format.open_memmap(pixels_file, "w+", np.uint8, (len(every), channels, side, side)).flush()
-        jobs = [(start, every[start : start + _CHUNK]) for start in range(0, len(every), _CHUNK)]
-        parts = []
-        for part in spread(partial(_Cutter, pixels_file), jobs, workers):
-            parts.append(part)
-            advance(len(part))
-        labels = np.concatenate(parts)
+        with rows_file.open("ab", buffering=0) as rows:
+            done = rows.tell() // _ROW_BYTES
+            rows.truncate(done * _ROW_BYTES)
+            if done:
+                advance(done)
+            else:
+                np.lib.format.open_memmap(pixels_file, "w+", np.uint8, (len(every), channels, side, side)).flush()
+            jobs = [(start, every[start : start + _CHUNK]) for start in range(done, len(every), _CHUNK)]
+            for part in spread(partial(_Cutter, pixels_file, guide), jobs, workers):
+                rows.write(part.tobytes())
+                advance(len(part))
+        labels = np.fromfile(rows_file, np.float32).reshape(len(every), -1)
         origin[(origin >= 0) & np.isnan(labels[:, 0])] = -2
         np.savez(store / "unfinished.npz", labels=labels, origin=origin)
         (store / "unfinished.npz").replace(labels_file)
@@ -107,8 +116,8 @@ def _faces(folder: Path, labelled: LabelledSet) -> list[_Face]:
 
 
 class _Cutter:
-    def __init__(self, pixels_file: Path) -> None:
-        self._pixels = np.load(pixels_file, mmap_mode="r+")
+    def __init__(self, pixels_file: Path, guide: Guide | None) -> None:
+        self._pixels, self._guide = np.load(pixels_file, mmap_mode="r+"), guide
 
     def __call__(self, job: tuple[int, list[_Face]]) -> Floats:
         """Write the tiles of some faces from a row on, and return their labels."""
@@ -120,31 +129,35 @@ class _Cutter:
             if face.rotation is None:
                 tile = cv2.resize(photo, (side, side), interpolation=cv2.INTER_AREA)
             elif (box := _box(face, photo)) is not None:
-                tile, labels[index] = _cut(face, face.rotation, photo, box, side)
+                tile, labels[index] = _cut(face, face.rotation, photo, box, side, self._guide)
             else:
                 continue
             self._pixels[start + index] = planes(tile, channels)
         return labels
 
 
-def _cut(face: _Face, rotation: Floats, photo: Image, box: Box, side: int) -> tuple[Image, Floats]:
+def _cut(face: _Face, rotation: Floats, photo: Image, box: Box, side: int, guide: Guide | None) -> tuple[Image, Floats]:
     # Labels along the line of sight say nothing of the camera: a distant one leaves the photo unwarped.
     camera = face.camera or Camera.from_fov(photo.shape[1], photo.shape[0], 0.5)
-    aim = box.camera_from_sightline(camera)
-    rotation = rotation if face.camera else aim @ rotation
-    known, points = np.asarray(face.known), np.asarray(face.points)
-    view = View.at(Region.of_box(box, float(tilt_deg(aim.T @ rotation)) if known.all() else 0), camera, side, MARGIN)
+    rotation = box.camera_from_sightline(camera).T @ rotation if face.camera else rotation
+    labels = Labels(rotation, np.asarray(face.known), box, np.asarray(face.points), face.pixels_per_mm)
+    rotation, known, box, points, pixels_per_mm = labels if guide is None else guide(labels, photo, camera)
+    view = View.at(Region.of_box(box, float(tilt_deg(rotation)) if known.all() else 0), camera, side, MARGIN)
+    rotation = box.camera_from_sightline(camera) @ rotation
     tile = view.crop(photo)
     if tile.min() == 0:  # The pixels that blend the photo's edge with black are outside too.
         tile[cv2.erode(tile[..., 0], np.ones((3, 3))) == 0] = 0
     landmarks = (view.project(camera.rays(points)) - (side - 1) / 2) / (side / 2)
-    scale = np.log(face.pixels_per_mm * FACE_SIZE_MM / (box.size * MARGIN / 2))
+    scale = np.log(pixels_per_mm * FACE_SIZE_MM / (box.size * MARGIN / 2))
     return tile, np.concatenate([(view.camera_from_view.T @ rotation).ravel(), known, [scale], landmarks.ravel()])
 
 
 def _box(face: _Face, photo: Image) -> Box | None:
     if face.box is not None and np.isfinite(face.box).all():
-        return Box(*face.box.tolist())
+        box = Box(*face.box.tolist())
+        if min(box.right, box.bottom, photo.shape[1] - box.left, photo.shape[0] - box.top) <= 0:
+            raise HeadwiseError(f"{face.file}: its box, {tuple(box)}, lies outside the photo")
+        return box
     found = _finder().find(photo)
     if face.near is not None and np.isfinite(face.near).all():
         near = face.near

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from headwise.arrays import Floats, Image
+from headwise.errors import HeadwiseError
 from headwise.estimation.network import outputs as row
 from headwise.estimation.network.model_file import NetworkFile
 from headwise.geometry import rotations
@@ -60,10 +61,10 @@ class _Reading:
             sum(each.presence for each in readings) / len(readings),
         )
 
-    def sighting(self, camera: Camera) -> Sighting:
+    def sighting(self, camera: Camera, known: tuple[bool, bool, bool] = (True, True, True)) -> Sighting:
         pixels = camera.project(self.rays)
         box, eyes = Box.around(pixels), self.rays[row.EYE_CORNERS].sum(axis=0)
-        pose = Pose(self.rotation, eyes * (self.distance_mm / math.hypot(*eyes)))
+        pose = Pose(self.rotation, eyes * (self.distance_mm / math.hypot(*eyes)), known)
         tilt = float(tilt_deg(rotations.camera_from_sightline(eyes).T @ self.rotation))
         return Sighting(Head(pose, box, self.presence, self.sd_deg, pixels), Region.of_box(box, tilt), self.covariance)
 
@@ -72,13 +73,18 @@ class NetworkEstimator:
     """An instance serves one thread at a time."""
 
     def __init__(self, model: Path) -> None:
+        self.model = model
         self._network = NetworkFile(model, "network")
-        self.trained_on = self._network.card.trained_on
+        self.trained_on, self.known = self._network.card.trained_on, self._network.card.known
+
+    def require_every_angle(self) -> None:
+        if not all(self.known):
+            raise HeadwiseError(f"{self.model}: its labels lacked an angle, so it serves only --method network")
 
     def glance(self, image: Image, camera: Camera, region: Region, mirrored: bool = False) -> Sighting | None:
         """Measure one face with one run of the network, on the crop or on its mirror image."""
         (reading,) = self._read(image, camera, [region], (mirrored,))
-        return reading.sighting(camera) if reading.is_face else None
+        return reading.sighting(camera, self.known) if reading.is_face else None
 
     def estimate(self, image: Image, camera: Camera, regions: Sequence[Region]) -> list[Sighting | None]:
         """Let the network choose its own crop of each face, then average that crop with its mirror image."""
@@ -88,14 +94,14 @@ class NetworkEstimator:
         centred = [self._centre(image, camera, *pair) for pair in zip(regions, firsts, strict=True)]
         readings = self._read(image, camera, centred, _BOTH_WAYS)
         means = [_Reading.mean(readings[index :: len(centred)]) for index in range(len(centred))]
-        return [mean.sighting(camera) if mean.is_face else None for mean in means]
+        return [mean.sighting(camera, self.known) if mean.is_face else None for mean in means]
 
     def scrutinise(self, image: Image, camera: Camera, region: Region) -> Sighting | None:
         """The mean of several crops and their mirror images: slow, and for labelling photos."""
         x, y, size, roll_deg = self._centre(image, camera, region, self._read(image, camera, [region])[0])
         regions = [Region(x, y, size * zoom, roll_deg + turn) for zoom, turn in ((0.94, -5), (1, 5), (1.06, 0))]
         mean = _Reading.mean(self._read(image, camera, regions, _BOTH_WAYS))
-        return mean.sighting(camera) if mean.presence >= _SURE_PRESENCE else None
+        return mean.sighting(camera, self.known) if mean.presence >= _SURE_PRESENCE else None
 
     def _centre(self, image: Image, camera: Camera, region: Region, reading: _Reading) -> Region:
         """The crop that the network settles on. A box says nothing of roll, so a doubtful face is tried turned."""

@@ -23,7 +23,7 @@ class HopenetEstimator:
     def __init__(self, model: Path) -> None:
         self._network = NetworkFile(model, "hopenet")
         self._finder = FaceFinder()
-        self.trained_on = self._network.card.trained_on
+        self.trained_on, self.known = self._network.card.trained_on, self._network.card.known
 
     def estimate(self, image: Image, camera: Camera, regions: Sequence[Region]) -> list[Sighting | None]:
         return list(self._measure(image, camera, regions, 1.0)) if regions else []
@@ -40,6 +40,6 @@ class HopenetEstimator:
         views = [View.at(region, camera, card.side, card.margin) for region in regions]
         seen = rotations.from_angles(self._network([view.crop(image) for view in views]), card.convention)
         return [
-            Sighting(Head(Pose(view.camera_from_view @ rotation), region.box, confidence), region)
+            Sighting(Head(Pose(view.camera_from_view @ rotation, None, self.known), region.box, confidence), region)
             for region, view, rotation in zip(regions, views, seen, strict=True)
         ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ from headwise.runtimes import onnx_session
 FORMAT_VERSION = 1
 METADATA_KEY = "headwise"
 MOST_BYTES = 1 << 30
+_SEAL = b"\x32\x0ecrc32:"
+"""Opens ONNX's ``doc_string`` field, of 14 bytes. It comes last, and holds the checksum of all that is before it."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class ModelCard:
 
     The input is (batch, channels, side, side): grey or RGB from 0 to 255, less ``mean``, over ``std``.
     Rotations are relative to the line of sight, and angles in ``convention``. ``architecture`` holds
-    what rebuilds the network for more training.
+    what rebuilds the network for more training. ``known`` says which of yaw, pitch and roll it has learned.
     """
 
     kind: str
@@ -39,6 +42,7 @@ class ModelCard:
     architecture: dict[str, Any] = field(default_factory=dict)
     trained_on: tuple[str, ...] = ()
     licence: str = "unknown"
+    known: tuple[bool, bool, bool] = (True, True, True)
     format_version: int = FORMAT_VERSION
 
     @property
@@ -60,6 +64,9 @@ class NetworkFile:
                 if path.stat().st_size > MOST_BYTES:
                     raise HeadwiseError(f"{path}: over the limit of {MOST_BYTES >> 20} MB for a model")
                 content = path.read_bytes()
+        # ONNX Runtime runs whatever weights it finds. A file that another tool saved again has no seal.
+        if content[-16:-8] == _SEAL and sealed(content[:-16]) != content:
+            raise HeadwiseError(f"{path}: the model is damaged: its checksum does not match")
         try:
             self._session = onnx_session(content)
         except Exception as error:  # ONNX Runtime's errors have no base of their own.
@@ -87,6 +94,11 @@ class NetworkFile:
         return outputs
 
 
+def sealed(model: bytes) -> bytes:
+    """A serialised ONNX model with its checksum, which is still one."""
+    return b"%s%s%08x" % (model, _SEAL, zlib.crc32(model))
+
+
 def planes(crop: Image, channels: int) -> Image:
     """A crop as (channels, side, side)."""
     if crop.ndim == 2:
@@ -101,7 +113,9 @@ def _card(metadata: dict[str, str], path: Path) -> ModelCard:
             raise HeadwiseError(f"{path}: written by a newer headwise; upgrade to use it")
         fields.update({name: tuple(value) for name, value in fields.items() if isinstance(value, list)})
         card = ModelCard(**fields)
-        if not (0.5 < card.margin < 4 and min(card.std) > 0 and len(card.std) == card.channels):
+        if not (
+            0.5 < card.margin < 4 and min(card.std) > 0 and len(card.std) == card.channels and len(card.known) == 3
+        ):
             raise ValueError(card)
     except (KeyError, ValueError, TypeError):
         raise HeadwiseError(f"{path}: an ONNX model, but not one written by `headwise train`") from None
