@@ -4,6 +4,7 @@ A command is a module here with a Click ``command``. It imports the rest of head
 """
 
 import importlib
+import io
 import logging
 import os
 import sys
@@ -72,6 +73,8 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # For a file or a pipe, Windows would choose a code page.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     if sys.argv[1:2] and sys.argv[1] in _MEASURING:
         hush_libraries()
         # These use only tiny matrices, and starting a pool of BLAS threads delays the first pose.
