@@ -9,12 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from headwise.errors import HeadwiseError
-from headwise.media.photos import files_under
+from headwise.media.folders import VIDEO_SUFFIXES, files_under
 
-VIDEO_SUFFIXES = {
-    *(".mp4", ".m4v", ".mov", ".qt", ".avi", ".mkv", ".webm", ".wmv", ".asf", ".flv", ".3gp", ".ogv", ".gif"),
-    *(".mpg", ".mpeg", ".mts", ".m2ts", ".ts", ".vob", ".mod", ".tod", ".mxf", ".dv", ".h264", ".h265", ".mjpeg"),
-}
 SUMMARY = "summary.csv"
 _OVERLAY = ".overlay.mp4"
 

@@ -13,12 +13,13 @@ from headwise.datasets.files import number_rows
 from headwise.errors import HeadwiseError
 from headwise.geometry.camera import Camera
 from headwise.geometry.rotations import from_angles, from_quaternion
+from headwise.media.folders import VIDEO_SUFFIXES
 from headwise.tables import Table, read_table
 
 QUATERNION_COLUMNS = ("qx", "qy", "qz", "qw")
 POSITION_COLUMNS = ("x_mm", "y_mm", "z_mm")
 
-_VIDEO_SUFFIXES = frozenset({".mp4", ".avi", ".mov", ".mkv", ".webm", ".wmv", ".m4v", ".mpg"})
+_VIDEO_SUFFIXES = VIDEO_SUFFIXES - {".gif"}
 
 
 @dataclass(frozen=True, eq=False)

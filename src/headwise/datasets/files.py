@@ -3,26 +3,16 @@
 from __future__ import annotations
 
 import math
-import os
 from pathlib import Path
 
 from headwise.errors import HeadwiseError
+from headwise.media import folders
 from headwise.tables import read_text
 
 
 def files_under(folder: Path) -> list[Path]:
-    """Every file in a folder and below it, sorted, but for hidden ones and macOS's leavings in archives."""
-    files, seen = [], set()
-    for root, folders, names in os.walk(folder, followlinks=True):
-        here = Path(root)
-        real = here.resolve()
-        if real in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
-        files += [here / name for name in sorted(names) if not name.startswith(".")]
-    return files
+    """Every visible file in a folder and below it. Seeded samples and folds depend on this order."""
+    return sorted(folders.files_under(folder), key=lambda path: (path.parent.parts, path.name))
 
 
 def number_rows(path: Path, least_each: int = 1) -> list[list[float]]:

@@ -1,8 +1,6 @@
 """Finding, reading and writing photos."""
 
-import os
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +9,7 @@ from headwise.arrays import Image
 from headwise.errors import HeadwiseError, require_extra
 from headwise.files import PathLike, naming, replacing, require_content
 from headwise.imaging.pixels import as_rgb
+from headwise.media.folders import files_in, files_under
 
 MAX_PHOTO_PIXELS = 250_000_000
 _HEIC_SUFFIXES = {".heic", ".heif", ".hif"}
@@ -76,37 +75,7 @@ def find_photos(paths: Iterable[PathLike]) -> list[Path]:
 
 def photos_in(folder: Path) -> list[Path]:
     """The photos directly in a folder, in natural order."""
-    return [Path(entry.path) for entry in _visible(folder) if _has_suffix(entry, PHOTO_SUFFIXES)]
-
-
-def files_under(folder: Path, suffixes: set[str]) -> list[Path]:
-    """The files with these suffixes at any depth, in natural order, without hidden ones."""
-    return list(_walk(folder, suffixes, set()))
-
-
-def _walk(folder: Path, suffixes: set[str], seen: set[Path]) -> Iterator[Path]:
-    if (real := folder.resolve()) not in seen:  # Links may lead in a circle.
-        seen.add(real)
-        for entry in _visible(folder):
-            if entry.is_dir():
-                yield from _walk(Path(entry.path), suffixes, seen)
-            elif _has_suffix(entry, suffixes):
-                yield Path(entry.path)
-
-
-def _has_suffix(entry: os.DirEntry[str], suffixes: set[str]) -> bool:
-    return Path(entry.name).suffix.lower() in suffixes and not entry.is_dir()
-
-
-def _visible(folder: Path) -> list[os.DirEntry[str]]:
-    with naming(folder), os.scandir(folder) as entries:
-        return sorted((e for e in entries if not e.name.startswith(".")), key=lambda e: natural_order(e.name))
-
-
-def natural_order(name: str) -> tuple[list[str | int], str]:
-    """A sort key under which frame2 comes before frame10."""
-    parts = re.split(r"([0-9]+)", name.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+    return files_in(folder, PHOTO_SUFFIXES)
 
 
 def write_photo(path: Path, image: Image) -> None:

@@ -12,7 +12,8 @@ import numpy as np
 from headwise.arrays import Floats, Image
 from headwise.errors import HeadwiseError
 from headwise.estimation.flexible.schemes import IBUG, IMM, Scheme
-from headwise.media.photos import PHOTO_SUFFIXES, natural_order, photos_in, read_photo
+from headwise.media.folders import natural_order
+from headwise.media.photos import PHOTO_SUFFIXES, photos_in, read_photo
 from headwise.tables import read_text
 
 _SCHEMES = {".asf": IMM, ".pts": IBUG}
