@@ -2,9 +2,9 @@
 
 import cv2
 import numpy as np
+from board_rendering import render_board
 
 from headwise.calibration.checkerboard import Board
-from headwise.calibration.rendering import render_board
 from headwise.geometry.camera import Camera
 from headwise.geometry.pose import Pose
 from headwise.geometry.rotations import camera_from_sightline

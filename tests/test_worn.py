@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from board_rendering import render_board
 from footage import write_video
 
 from headwise import HeadwiseError, Pose
 from headwise.calibration.checkerboard import Board
-from headwise.calibration.rendering import render_board
 from headwise.demo.portrait import CAMERA, Relief
 from headwise.evaluation.registration import Series, register
 

@@ -37,7 +37,7 @@ def command(
 ) -> None:
     """Make a camera file from photos or a video of a checkerboard."""
     from headwise.calibration.checkerboard import Board
-    from headwise.calibration.rendering import printable_svg
+    from headwise.calibration.printing import printable_svg
     from headwise.files import replacing
 
     board = None if corners is None else Board.parse(corners, square_mm)

@@ -1,4 +1,4 @@
-"""A checkerboard as a camera sees it, or as it is printed."""
+"""A checkerboard as a camera sees it."""
 
 from functools import lru_cache
 
@@ -34,19 +34,6 @@ def render_board(board: Board, camera_from_board: Pose, camera: Camera, backgrou
     )
     behind = np.full(3, 120.0) if background is None else background
     return np.asarray((shade + (1 - cover) * behind).round(), np.uint8)
-
-
-def printable_svg(board: Board) -> str:
-    """The board at its true size, with a white margin."""
-    squares = "".join(
-        f"M{x} {y}h1v1h-1z" for y in range(board.rows + 1) for x in range(board.columns + 1) if (x + y) % 2 == 0
-    )
-    width, height = board.columns + 2, board.rows + 2
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width * board.square_mm:g}mm" '
-        f'height="{height * board.square_mm:g}mm" viewBox="-0.5 -0.5 {width} {height}">'
-        f'<rect x="-0.5" y="-0.5" width="{width}" height="{height}" fill="white"/><path d="{squares}"/></svg>\n'
-    )
 
 
 def _stripes(place: Floats) -> Floats:
