@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import os
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +22,26 @@ AAM, ANATOMY = MODELS / "aam.npz", MODELS / "anatomy.npz"
 FACE_MESH = MODELS / "google" / "face_landmark.tflite"
 
 
+_GREETING = b"INFO: Created TensorFlow Lite XNNPACK delegate"
+_greeted, _greeting = threading.Event(), threading.Lock()
+
+
+@contextmanager
+def _without_greeting() -> Iterator[None]:
+    """LiteRT announces its first model on standard error, and has no switch. Any other line is passed on."""
+    with _greeting, ExitStack() as undo:
+        if not _greeted.is_set():
+            _greeted.set()
+            with suppress(OSError):  # There may be no standard error, or nowhere to write.
+                real = undo.enter_context(os.fdopen(os.dup(2), "wb"))
+                caught = undo.enter_context(tempfile.TemporaryFile())
+                undo.callback(lambda: real.writelines(line for line in caught if not line.startswith(_GREETING)))
+                undo.callback(caught.seek, 0)
+                undo.callback(os.dup2, real.fileno(), 2)
+                os.dup2(caught.fileno(), 2)
+        yield
+
+
 class GoogleModel:
     """One of Google's models on LiteRT. An instance serves one thread at a time."""
 
@@ -28,7 +52,8 @@ class GoogleModel:
         if not self.path.is_file():
             raise HeadwiseError(f"{self.path}: missing from this installation; install headwise again")
         self._interpreter = Interpreter(model_content=self.path.read_bytes(), num_threads=threads)
-        self._interpreter.allocate_tensors()
+        with _without_greeting():
+            self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
 
