@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from headwise.errors import HeadwiseError
-from headwise.files import naming, require_content
+from headwise.files import naming, replacing, require_content
 from headwise.geometry.camera import Camera
 
 FORMAT_VERSION = 1
-MAX_FILE_BYTES = 4_000_000
+MAX_FILE_BYTES = 1_000_000
 
 _MODELS: dict[str, Literal["pinhole", "radial", "fisheye"]] = {
     "pinhole": "pinhole",
@@ -28,8 +28,8 @@ _MODELS: dict[str, Literal["pinhole", "radial", "fisheye"]] = {
 def write_camera(camera: Camera, path: Path) -> None:
     fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(camera)}
     del fields["file"]
-    with naming(path, "cannot be written"):
-        path.write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
 
 
 def read_camera(path: Path) -> Camera:
@@ -75,7 +75,7 @@ def _parse_yaml(text: str) -> Any:
     import yaml
 
     # OpenCV's "%YAML:1.0" is no YAML, and `ros2 topic echo` ends with a line of dashes.
-    text = re.sub(r"\A%YAML.*|^---[ \t\r]*$", "", text, flags=re.MULTILINE)
+    text = re.sub(r"\A%YAML[^\r\n]*|^---[ \t\r]*$", "", text, flags=re.MULTILINE)
     try:
         return yaml.load(text, yaml.BaseLoader)  # Builds only text, lists and dicts, whatever the tags say.
     except yaml.MarkedYAMLError as error:
