@@ -65,6 +65,7 @@ def trained(cli, monkeypatch, tmp_path):
     def train(*arguments):
         networks = []
         monkeypatch.setattr(run, "export", lambda network, _: networks.append(network))
+        monkeypatch.setattr(run, "_share_found", lambda *_: 0.5)
         outcome = cli("train", *arguments, "-o", tmp_path / "model.onnx")
         assert outcome.status == 0, outcome.err
         return networks[0], outcome.err
@@ -90,10 +91,11 @@ def test_every_format_teaches_the_same_poses(sets, name, tmp_path):
 
 @pytest.mark.parametrize("method", [("network",), SMALL_HOPENET])
 def test_the_formats_train_together_and_are_recorded(sets, trained, method, tmp_path):
-    network, _ = trained(*method, *(sets / name for name in ("own", "300w-lp", "biwi", "pointing")), *SHORT)
+    network, messages = trained(*method, *(sets / name for name in ("own", "300w-lp", "biwi", "pointing")), *SHORT)
     assert network.card.trained_on == ("cabin", "300W-LP", "BIWI", "Pointing'04")
     assert network.card.licence.startswith("CC0; non-commercial research only")
     assert network.card.known == (True, True, True)
+    assert ("only 50% of its own faces" in messages) == (method == ("network",))
     assert not list(tmp_path.iterdir())
 
 
@@ -151,7 +153,7 @@ def test_cutting_resumes_too(sets, tmp_path, monkeypatch):
 def test_init_starts_from_the_model_and_its_file_measures_alike(sets, cli, portrait, tmp_path):
     model = tmp_path / "tuned.onnx"
     options = "--init", "shipped", "--steps", 1, "--batch", 32, "--rate", 1e-5, "-o", model
-    assert cli("train", "network", sets / "own", *options).status == 0
+    assert cli("train", "network", sets / "own", *options).err.splitlines()[-2].startswith("headwise: step 1 of 1")
     (before,), (after,) = headwise.estimate(portrait), headwise.estimate(portrait, model=model)
     assert 0 < before.pose.angle_to_deg(after.pose) < 3
     assert after.pose.position_mm == pytest.approx(before.pose.position_mm, abs=25)

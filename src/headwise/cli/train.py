@@ -115,6 +115,20 @@ def landmarks(data: tuple[Path, ...], output: Path, head_model: Path) -> None:
     say(f"wrote {output}, the average of {count(train_landmark_model(data, head_model, output), 'face')}")
 
 
+@command.command("head-surface")
+@click.argument("ict_model", type=PATH)
+@_output
+def head_surface(ict_model: Path, output: Path) -> None:
+    """Compute the surface that heads are tracked on, from ICT-FaceKit as an .npz file."""
+    from headwise.files import refuse_overwriting
+    from headwise.synthesis.morphable import MorphableHead
+    from headwise.training.head_surface import fit_head_surface
+
+    refuse_overwriting([output], [ict_model])
+    fit_head_surface(MorphableHead.load(ict_model)).save(output)
+    say(f"wrote {output}")
+
+
 def shipped_or(model: Path | None, method: str) -> Path | None:
     """The model that an option names, where the word ``shipped`` stands for this method's own."""
     from headwise.methods import find_method

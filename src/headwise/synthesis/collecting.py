@@ -8,7 +8,7 @@ from pathlib import Path
 
 from headwise.errors import HeadwiseError
 from headwise.media.archives import PhotoFile, photo_files
-from headwise.runtimes import MODELS
+from headwise.runtimes import HEAD_MODEL
 from headwise.synthesis.morphable import MorphableHead
 from headwise.synthesis.portraits import Portrait, load_portraits
 from headwise.workers import spread
@@ -46,7 +46,7 @@ def _prepare(head_model: Path, labeller: Path | None) -> Callable[[PhotoFile], P
     from headwise.synthesis.labelling import Labeller
 
     network = None if labeller is None else NetworkEstimator(labeller)
-    label = Labeller(MorphableHead.load(head_model), HeadModel.load(MODELS / "landmarks.npz").points_mm, network)
+    label = Labeller(MorphableHead.load(head_model), HeadModel.load(HEAD_MODEL).points_mm, network)
 
     def fit(photo: PhotoFile) -> Portrait | HeadwiseError | None:
         try:

@@ -45,11 +45,9 @@ class Labeller:
 
     def _fit(self, photo: Image, region: Region) -> Fit | None:
         camera = Camera.from_fov(photo.shape[1], photo.shape[0], 0.5)
-        if self._network is None:
-            return self._fit_mesh(photo, camera, region)
-        sighting = self._network.scrutinise(photo, camera, region)
+        sighting = self._network.scrutinise(photo, camera, region) if self._network else None
         if sighting is None or (sighting.head.rotation_sd_deg or 0) > _MOST_DOUBT_DEG:
-            return None
+            return self._fit_mesh(photo, camera, region)
         rotation, points = sighting.head.pose.rotation, np.asarray(sighting.head.landmarks)
         if _off_axis_deg(rotation) < _MESH_REACH_DEG - 8:
             fit = self._fit_mesh(photo, camera, sighting.region, rotation)

@@ -19,7 +19,7 @@ from headwise.geometry.camera import Camera
 from headwise.heads import Box, Head
 from headwise.imaging.crop import Region
 from headwise.parts import Estimator
-from headwise.runtimes import MODELS
+from headwise.runtimes import HEAD_MODEL
 
 
 class Labels(NamedTuple):
@@ -78,4 +78,4 @@ class Guide:
 
     @cached_property
     def _average_mm(self) -> Floats:
-        return HeadModel.load(MODELS / "landmarks.npz").points_mm[MESH_POINTS]
+        return HeadModel.load(HEAD_MODEL).points_mm[MESH_POINTS]

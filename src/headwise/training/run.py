@@ -16,7 +16,10 @@ import torch
 from headwise.datasets.labelled import ANGLE_COLUMNS, LabelledSet
 from headwise.datasets.synthetic import load_points
 from headwise.errors import HeadwiseError
+from headwise.estimation.network.estimator import NetworkEstimator
 from headwise.files import naming
+from headwise.geometry.camera import Camera
+from headwise.imaging.crop import Region
 from headwise.training import tiles
 from headwise.training.export import export
 from headwise.training.guides import Guide
@@ -80,8 +83,18 @@ def train(
     licence = "; ".join(dict.fromkeys(terms))
     network.card = replace(card, trained_on=tuple(dict.fromkeys(names)), licence=licence, known=guide.reported)
     export(network, output)
+    if card.kind == "network" and (found := _share_found(output, cut)) < 0.9:
+        say(f"it is sure enough to report only {found:.0%} of its own faces: add --steps, data, or --init shipped")
     del cut  # Windows cannot remove a file that is still mapped.
     shutil.rmtree(work, ignore_errors=True)
+
+
+def _share_found(model: Path, cut: tiles.Tiles) -> float:
+    """Of some training faces. A network that has learned little doubts its poses, and then reports none."""
+    estimator, side = NetworkEstimator(model), cut.pixels.shape[-1]
+    camera, face = Camera.from_fov(side, side, 0.5), Region((side - 1) / 2, (side - 1) / 2, side / tiles.MARGIN)
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(cut.origin >= 0))[:50]
+    return float(np.mean([estimator.estimate(cut.pixels[row, 0], camera, [face])[0] is not None for row in rows]))
 
 
 def _guide(network: Learner, sets: Sequence[tuple[Path, LabelledSet]]) -> Guide:

@@ -15,11 +15,11 @@ import numpy as np
 from headwise.arrays import Floats, Image
 from headwise.errors import HeadwiseError
 from headwise.files import naming, require_content
+from headwise.npz import MOST_BYTES
 from headwise.runtimes import onnx_session
 
 FORMAT_VERSION = 1
 METADATA_KEY = "headwise"
-MOST_BYTES = 1 << 30
 _SEAL = b"\x32\x0ecrc32:"
 """Opens ONNX's ``doc_string`` field, of 14 bytes. It comes last, and holds the checksum of all that is before it."""
 
