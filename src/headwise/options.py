@@ -13,6 +13,7 @@ from typing import Any
 import cv2
 
 from headwise.detection.blazeface import FAR, NEAR
+from headwise.detection.faces import MOST_FACES
 from headwise.errors import HeadwiseError
 from headwise.files import PathLike, naming
 from headwise.geometry.camera import Camera
@@ -38,6 +39,8 @@ class Options:
         for name, count in (("max_heads", max_heads), ("threads", threads)):
             if count is not None and count < 1:
                 raise HeadwiseError(f"{name} must be 1 or more, not {count}")
+        if max_heads is not None and max_heads > MOST_FACES:
+            raise HeadwiseError(f"max_heads is over the limit of {MOST_FACES}")
         if fov_deg is not None:
             Camera.from_fov(2, 2, fov_deg)  # Refuses a bad value now, not at the first image.
         self._camera = Camera.load(camera) if isinstance(camera, str | os.PathLike) else camera

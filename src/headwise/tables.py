@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import csv
-import io
 import itertools
 import math
 import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +20,8 @@ from headwise.errors import HeadwiseError
 from headwise.heads import Box
 
 BOX_COLUMNS = ("box_left", "box_top", "box_right", "box_bottom")
+MAX_TEXT_BYTES = 2_000_000_000
+MAX_LINE_CHARACTERS = 10_000_000
 
 _SEPARATORS = ",;\t|"
 _MOST_LINES_ABOVE_HEADER = 50
@@ -123,8 +124,19 @@ class Table:
 
 def read_text(path: Path) -> str:
     """A text file's contents, or an error that names it."""
+    return "".join(text_lines(path))
+
+
+def text_lines(path: Path) -> Generator[str]:
+    """A text file's lines, read as they are needed, so that a wrong file is refused at its start."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise HeadwiseError(f"{path}: over the limit of {MAX_TEXT_BYTES // 10**9} GB for a table")
+        with path.open(encoding="utf-8-sig") as file:
+            while line := file.readline(MAX_LINE_CHARACTERS):
+                if len(line) == MAX_LINE_CHARACTERS:
+                    raise HeadwiseError(f"{path}: has a line over the limit of {MAX_LINE_CHARACTERS:,} characters")
+                yield line
     except OSError as error:
         raise HeadwiseError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -138,7 +150,7 @@ def read_table(path: str | os.PathLike[str], required: Sequence[str], only: Sequ
     With ``only``, the other columns are left without cells, which spares the memory that hundreds would take.
     """
     path = Path(path)
-    stream = io.StringIO(read_text(path))
+    stream = text_lines(path)
     try:
         header_line, separator, names = _find_header(path, stream, required)
         reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
@@ -160,11 +172,13 @@ def read_table(path: str | os.PathLike[str], required: Sequence[str], only: Sequ
                 lines.append(header_line + reader.line_num)
     except csv.Error as error:
         raise HeadwiseError(f"{path} is not a readable table, perhaps for a stray quote: {error}") from None
+    finally:
+        stream.close()
     found = {names[i]: cells[place :: len(kept)] for place, i in enumerate(kept)}
     return Table(path, {name: found.get(name, []) for name in names if name}, lines, separator)
 
 
-def _find_header(path: Path, stream: io.StringIO, required: Sequence[str]) -> tuple[int, str, list[str]]:
+def _find_header(path: Path, stream: Iterator[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
     """The header's line number, separator and column names. The stream is left just after it."""
     nearest: list[str] = []
     for number, line in enumerate(itertools.islice(stream, _MOST_LINES_ABOVE_HEADER), 1):

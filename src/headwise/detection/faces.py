@@ -12,8 +12,10 @@ import numpy as np
 from headwise.arrays import Image
 from headwise.detection.blazeface import FAR, NEAR, BlazeFace, Proposal, Variant, cut_out, in_image
 from headwise.detection.windows import Level, plan
+from headwise.errors import HeadwiseError
 from headwise.imaging.crop import Region
 
+MOST_FACES = 500
 _PROPOSED = {NEAR: 0.35, FAR: 0.25}
 _PLAUSIBLE = 0.55
 _LIKELY = 0.6
@@ -77,7 +79,12 @@ class FaceFinder:
             """Whether the level adds a face."""
             before = len(found)
             if most is None or sum(face.region.size >= level.largest_px for face in found) < most:
-                for face in measure(self.scan(image, [(level.variant, w) for w in level.windows], taken, thorough)):
+                regions = self.scan(image, [(level.variant, w) for w in level.windows], taken, thorough)
+                if most is None and len(taken) + len(regions) > MOST_FACES:
+                    raise HeadwiseError(
+                        f"over the limit of {MOST_FACES} faces in one picture: --max-heads takes the largest"
+                    )
+                for face in measure(regions):
                     if not any(same_face(face.region, other) for other in taken):
                         found.append(face)
                         taken.append(face.region)

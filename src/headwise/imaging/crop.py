@@ -91,7 +91,11 @@ class View:
         n = max(1, min(round(self.shrink), _MOST_SAMPLES_A_SIDE // self.side))
         offset = (1 / n - 1) / 2
         warp = self.image_from_crop @ np.array([[1 / n, 0, offset], [0, 1 / n, offset], [0, 0, 1]])
-        fine = cv2.warpPerspective(image, warp, (self.side * n,) * 2, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        size, flags = (self.side * n,) * 2, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        if warp[2].tolist() == [0, 0, 1]:  # A detector's window, which this draws in two thirds of the time.
+            fine = cv2.warpAffine(image, warp[:2], size, flags=flags)
+        else:
+            fine = cv2.warpPerspective(image, warp, size, flags=flags)
         return fine if n == 1 else cv2.resize(fine, (self.side, self.side), interpolation=cv2.INTER_AREA)
 
     def rays(self, crop_pixels: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +12,11 @@ from headwise.files import PathLike, naming, replacing, require_content
 from headwise.imaging.pixels import as_rgb
 from headwise.media.folders import files_in, files_under
 
+if TYPE_CHECKING:
+    from PIL.Image import Image as PillowImage
+
 MAX_PHOTO_PIXELS = 250_000_000
+_STRIP_PIXELS = 500_000
 _HEIC_SUFFIXES = {".heic", ".heif", ".hif"}
 PHOTO_SUFFIXES = _HEIC_SUFFIXES | {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".jp2", ".png", ".webp", ".avif", ".gif"),
@@ -37,7 +42,7 @@ def read_photo(path: PathLike) -> Image:
                 raise Pillow.DecompressionBombError
             ImageOps.exif_transpose(photo, in_place=True)
             plain = photo.mode in ("RGB", "RGBA", "L", "LA", "F") or photo.mode.startswith("I")
-            pixels = np.asarray(photo if plain else photo.convert("RGBA" if photo.has_transparency_data else "RGB"))
+            pixels = _array(photo if plain else photo.convert("RGBA" if photo.has_transparency_data else "RGB"))
     except Pillow.DecompressionBombError:
         raise HeadwiseError(f"{path}: over the limit of {MAX_PHOTO_PIXELS // 10**6} megapixels") from None
     except UnidentifiedImageError:
@@ -45,6 +50,18 @@ def read_photo(path: PathLike) -> Image:
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise HeadwiseError(f"{path}: the photo is damaged: {' '.join(str(error).split())}") from error
     return as_rgb(pixels)
+
+
+def _array(photo: "PillowImage") -> Image:
+    """Copied a strip at a time, since Pillow's own way holds the pixels twice more."""
+    rows = max(_STRIP_PIXELS // photo.width, 1)
+    if rows >= photo.height:
+        return np.asarray(photo)
+    first = np.asarray(photo.crop((0, 0, photo.width, 1)))
+    pixels = np.empty((photo.height, *first.shape[1:]), first.dtype)
+    for top in range(0, photo.height, rows):
+        pixels[top : top + rows] = photo.crop((0, top, photo.width, min(top + rows, photo.height)))
+    return pixels
 
 
 def _prepare_heic(path: Path) -> bool:

@@ -16,7 +16,7 @@ from headwise.results import openface
 from headwise.results.poses import ANGLES, KNOWN_COLUMNS, POSITION, QUATERNION, PoseTable, empty_column
 from headwise.results.rows import TRACK_COLUMNS
 from headwise.results.sidecar import FORMAT_VERSION, read_sidecar
-from headwise.tables import Table, read_table, read_text
+from headwise.tables import Table, read_table, text_lines
 
 _REQUIRED = ("time_s", *ANGLES)
 _STATUSES = ("measured", "predicted", "absent")
@@ -77,7 +77,7 @@ def _as_cells(path: Path, columns: dict[str, list[Any]], lines: list[int]) -> Ta
 
 def _jsonl(path: Path) -> Table:
     records = {}
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(text_lines(path), 1):
         if line.strip():
             try:
                 records[number] = {**json.loads(line)}

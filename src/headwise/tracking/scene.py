@@ -9,7 +9,7 @@ import numpy as np
 
 from headwise.arrays import Image
 from headwise.detection.blazeface import FAR, NEAR
-from headwise.detection.faces import same_face
+from headwise.detection.faces import MOST_FACES, same_face
 from headwise.estimation.measuring import Measurer
 from headwise.geometry.camera import Camera
 from headwise.geometry.pose import Pose
@@ -69,7 +69,7 @@ class Scene:
         if self._schedule is None or freed:
             self._schedule, self._swept_s = Schedule(camera.width, camera.height), time_s
             self._schedule.swept(image, time_s)
-            most = None if self._max_heads is None or missing else self._max_heads - len(followed)
+            most = self._max_heads and (MOST_FACES if missing else self._max_heads - len(followed))
             return self._measurer.everywhere(image, camera, most, followed, thorough=False)
         windows = self._schedule.windows(image, time_s, followed)
         for track in missing:
