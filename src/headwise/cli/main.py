@@ -3,6 +3,7 @@
 A command is a module here with a Click ``command``. It imports the rest of headwise only when it runs.
 """
 
+import gc
 import importlib
 import io
 import logging
@@ -70,6 +71,12 @@ def run(arguments: list[str] | None = None) -> int:
     except click.Abort:
         say("interrupted")
         return 130
+    except OSError as error:  # Files are named where they are opened, which leaves standard output.
+        say(f"{error.filename or 'the output'}: {error.strerror or error}")
+        return 1
+    except MemoryError:
+        say("out of memory")
+        return 1
 
 
 def main() -> None:
@@ -84,4 +91,8 @@ def main() -> None:
     # Pillow remarks on odd files without naming them. Those that cannot be read get a line of ours.
     warnings.filterwarnings("ignore", module="PIL")
     logging.getLogger("PIL").setLevel(logging.CRITICAL)
-    sys.exit(run())
+    # Start-up makes many objects that all last, and searching them for cycles would take a tenth of it.
+    gc.set_threshold(20_000)
+    status = run()
+    gc.freeze()
+    sys.exit(status)

@@ -20,6 +20,8 @@ from headwise.runtimes import onnx_session
 
 FORMAT_VERSION = 1
 METADATA_KEY = "headwise"
+_MOST_AT_ONCE = 16
+"""A larger batch is no faster on a CPU, and ONNX Runtime keeps the memory of its largest."""
 _SEAL = b"\x32\x0ecrc32:"
 """Opens ONNX's ``doc_string`` field, of 14 bytes. It comes last, and holds the checksum of all that is before it."""
 
@@ -89,6 +91,9 @@ class NetworkFile:
         return self._run(crops, 1)
 
     def _run(self, crops: list[Image], output: int) -> Floats:
+        if len(crops) > _MOST_AT_ONCE:
+            starts = range(0, len(crops), _MOST_AT_ONCE)
+            return np.concatenate([self._run(crops[start : start + _MOST_AT_ONCE], output) for start in starts])
         pixels = (np.array([planes(crop, self.card.channels) for crop in crops], np.float32) - self._mean) / self._std
         outputs: Floats = self._session.run(None, {self._input: pixels})[output].astype(float)
         return outputs
