@@ -96,6 +96,8 @@ def test_sfm_refuses_anything_but_a_whole_file(cli, video, marked):
         outcome = cli(*arguments, "--method", "sfm")
         assert (outcome.status, outcome.out) == (1, "")
         assert "sfm needs a whole video file" in outcome.err
+    with pytest.raises(HeadwiseError, match="sfm needs a whole video file"):
+        headwise.Tracker(method="sfm")
 
 
 def test_sfm_gives_back_each_frames_own_picture(video):

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import cv2
 
@@ -20,6 +20,9 @@ from headwise.geometry.camera import Camera
 from headwise.heads import Box, Head
 from headwise.methods import Method, find_method
 from headwise.runtimes import MODELS
+
+Boxes: TypeAlias = Iterable[Sequence[float]]
+"""Each face's left, top, right and bottom, in pixels."""
 
 
 class Options:
@@ -46,6 +49,9 @@ class Options:
         self._camera = Camera.load(camera) if isinstance(camera, str | os.PathLike) else camera
         self._fov_deg = fov_deg
         self.method = find_method(method)
+        if self.method.whole_files:
+            name = self.method.name
+            raise HeadwiseError(f"{name} needs a whole video file: it cannot run on photos, live or causally")
         self.model = None if model is None else Path(model)
         self.max_heads = max_heads
         self.threads = threads or cv2.getNumberOfCPUs()
@@ -69,7 +75,7 @@ class Options:
         return {"method": self.method.name, "models": hashes}
 
 
-def checked_boxes(boxes: Iterable[Sequence[float]]) -> list[Box]:
+def checked_boxes(boxes: Boxes) -> list[Box]:
     """A caller's boxes, which may be tuples or the rows of an array."""
     try:
         checked = [Box(*map(float, box)) for box in boxes]

@@ -75,7 +75,7 @@ def command(
     from headwise.live.preferences import Preferences
     from headwise.live.server import listen, serving
     from headwise.live.session import Session
-    from headwise.pipeline import Tracker, refuse_whole_file_method
+    from headwise.pipeline import Tracker
     from headwise.results.reference import Reference
 
     if pivot is not None and opentrack is None:
@@ -98,7 +98,6 @@ def command(
         if opentrack is not None:
             sender = held.enter_context(Opentrack(opentrack, live=frames.live, report=say, reference=reference))
         session = Session(Tracker(calibration, **settings), preferences, sender, recordings, say)
-        refuse_whole_file_method(session.tracker.method)
         session.tracker.warm_up()
         if output is not None:
             session.record(output, inputs=[*frames.files, camera, settings["model"]])
