@@ -1,4 +1,4 @@
-"""The manual as a whole: its links, its lists, and the code in the README and in CONTRIBUTING.md."""
+"""The manual as a whole: its links, its lists, and the code in the README, the API's page and CONTRIBUTING.md."""
 
 import os
 import re
@@ -14,6 +14,7 @@ import pytest
 from footage import write_video
 from study import angles, positions
 
+from headwise import Camera
 from headwise.demo.portrait import Relief, demo_pose
 from headwise.geometry import rotations
 from headwise.media.photos import write_photo
@@ -70,6 +71,16 @@ def test_the_readmes_examples_run(cli, workdir, pair_video, portrait, capfd):
     assert [cli(*shlex.split(line, comments=True)).status for line in lines] == [0, 0]
     exec(*python_blocks("README.md"), {})
     assert len(capfd.readouterr().out.splitlines()) == 60
+
+
+def test_the_api_pages_code_runs(workdir, pair_video, portrait):
+    shutil.copy(pair_video, "talk.mp4")
+    write_photo(Path("photo.jpg"), portrait)
+    Camera.from_fov(480, 240, 60).save("camera.json")
+    names = {}
+    exec("\n".join(python_blocks("docs/api.md")), names)
+    assert list(names["tracker"].followers) == [0]
+    assert len(names["heads"]) == 1
 
 
 def test_a_new_method_takes_one_file(workdir):
