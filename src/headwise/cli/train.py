@@ -49,7 +49,14 @@ def _network_options(function: F) -> F:
 
 @command.command()
 @_network_options
-def network(**options: Any) -> None:
+@click.option(
+    "--zero-pitch",
+    type=click.FloatRange(-30, 30),
+    default=0.0,
+    metavar="DEG",
+    help="The labels' pitch of a level head.",
+)
+def network(zero_pitch: float, **options: Any) -> None:
     """Train our network.
 
     DATA are sets from `headwise synthesize`, folders with a labels.csv, 300W-LP, BIWI or Pointing'04.
@@ -59,7 +66,7 @@ def network(**options: Any) -> None:
     from headwise.training.starts import network_start
 
     init = shipped_or(options.pop("init"), "network")
-    _train(lambda: network_start(init), init=init, **options)
+    _train(lambda: network_start(init, zero_pitch), init=init, **options)
 
 
 @command.command()

@@ -15,10 +15,10 @@ _CHECKPOINT_SUFFIXES = (".pkl", ".pt", ".pth")
 _NO_ANGLE = False, False, False
 
 
-def network_start(init: Path | None) -> Learner:
+def network_start(init: Path | None, zero_pitch_deg: float = 0.0) -> Learner:
     if init is None:
-        return PoseNetwork(replace(CARD, known=_NO_ANGLE))
-    network = PoseNetwork(NetworkFile(init, "network").card)
+        return PoseNetwork(replace(CARD, known=_NO_ANGLE, zero_pitch_deg=zero_pitch_deg))
+    network = PoseNetwork(replace(NetworkFile(init, "network").card, zero_pitch_deg=zero_pitch_deg))
     load_weights(network, init)
     return network
 

@@ -75,6 +75,7 @@ class NetworkEstimator:
     def __init__(self, model: Path) -> None:
         self.model = model
         self._network = NetworkFile(model, "network")
+        self._levelling = rotations.from_angles((0, -self._network.card.zero_pitch_deg, 0))
         self.trained_on, self.known = self._network.card.trained_on, self._network.card.known
 
     def require_every_angle(self) -> None:
@@ -126,16 +127,17 @@ class NetworkEstimator:
         views = [View.at(region, camera, card.side, card.margin) for region in regions]
         crops = [view.crop(image) for view in views]
         outputs = iter(self._network([crop[:, ::-1] if flip else crop for flip in mirrored for crop in crops]))
-        return [_decode(next(outputs), view, flip) for flip in mirrored for view in views]
+        return [_decode(next(outputs), view, flip, self._levelling) for flip in mirrored for view in views]
 
 
-def _decode(outputs: Floats, view: View, mirrored: bool) -> _Reading:
+def _decode(outputs: Floats, view: View, mirrored: bool, levelling: Floats) -> _Reading:
     axes, points = outputs[row.AXES].reshape(2, 3), outputs[row.POINTS].reshape(-1, 2)
     (a, b, c), (d, e, f) = (axes / np.sqrt((axes * axes).sum(axis=1, keepdims=True))).tolist()
     rotation = rotations.nearest(np.array([[a, d, b * f - c * e], [b, e, c * d - a * f], [c, f, a * e - b * d]]))
     x, y, z, yx, zx, zy = outputs[row.SPREAD].tolist()
     x, y, z = (math.exp(min(max(log, -3), 5)) for log in (x, y, z))
     spread = row.SPREAD_UNIT_RAD * np.array([[x, 0, 0], [yx, y, 0], [zx, zy, z]])
+    rotation = rotation @ levelling
     if mirrored:
         rotation, spread = rotation * rotations.MIRROR, spread * _MIRROR_VECTOR[:, None]
         points = points[row.MIRRORED_POINTS] * (-1, 1)

@@ -33,6 +33,7 @@ class ModelCard:
     The input is (batch, channels, side, side): grey or RGB from 0 to 255, less ``mean``, over ``std``.
     Rotations are relative to the line of sight, and angles in ``convention``. ``architecture`` holds
     what rebuilds the network for more training. ``known`` says which of yaw, pitch and roll it has learned.
+    ``zero_pitch_deg`` is the pitch that a ``network`` reads for a level head, and is taken out of its answers.
     """
 
     kind: str
@@ -45,6 +46,7 @@ class ModelCard:
     trained_on: tuple[str, ...] = ()
     licence: str = "unknown"
     known: tuple[bool, bool, bool] = (True, True, True)
+    zero_pitch_deg: float = 0.0
     format_version: int = FORMAT_VERSION
 
     @property
@@ -119,7 +121,11 @@ def _card(metadata: dict[str, str], path: Path) -> ModelCard:
         fields.update({name: tuple(value) for name, value in fields.items() if isinstance(value, list)})
         card = ModelCard(**fields)
         if not (
-            0.5 < card.margin < 4 and min(card.std) > 0 and len(card.std) == card.channels and len(card.known) == 3
+            0.5 < card.margin < 4
+            and min(card.std) > 0
+            and len(card.std) == card.channels
+            and abs(card.zero_pitch_deg) < 45
+            and len(card.known) == 3
         ):
             raise ValueError(card)
     except (KeyError, ValueError, TypeError):
