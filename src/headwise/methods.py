@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,9 +48,7 @@ def _hybrid(estimator: Estimator) -> Follower:
     from headwise.tracking.surface import average_head
 
     assert isinstance(estimator, CombinedEstimator)
-    # The network errs differently on a face and on its mirror image, so taking turns averages that away.
-    glance = estimator.network.glance
-    return HybridFollower([glance, partial(glance, mirrored=True)], average_head())
+    return HybridFollower(estimator.network.glance, estimator.glance, average_head())
 
 
 def _smoother() -> Refiner:

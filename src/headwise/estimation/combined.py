@@ -34,8 +34,8 @@ class CombinedEstimator:
     def estimate(self, image: Image, camera: Camera, regions: Sequence[Region]) -> list[Sighting | None]:
         return [seen and self._join(image, camera, seen) for seen in self.network.estimate(image, camera, regions)]
 
-    def glance(self, image: Image, camera: Camera, region: Region) -> Sighting | None:
-        seen = self.network.glance(image, camera, region)
+    def glance(self, image: Image, camera: Camera, region: Region, mirrored: bool = False) -> Sighting | None:
+        seen = self.network.glance(image, camera, region, mirrored)
         return seen and self._join(image, camera, seen)
 
     def _join(self, image: Image, camera: Camera, seen: Sighting) -> Sighting:

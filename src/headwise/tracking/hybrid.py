@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from itertools import cycle
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
@@ -25,14 +24,19 @@ from headwise.tracking.outline import outline
 from headwise.tracking.surface import Surface
 from headwise.tracking.templates import Patches, Registration, Sites
 
-Glance: TypeAlias = Callable[[Image, Camera, Region], Sighting | None]
+Glance: TypeAlias = Callable[[Image, Camera, Region, bool], Sighting | None]
+"""An absolute estimate from a region, or from its mirror image."""
 
-_GLANCE_EVERY_S = 0.19
+_GLANCE_EVERY_S, _CAREFUL_EVERY_S, _POOR_MATCH = 0.19, 0.09, 0.5
 _VIEW_SPACING_DEG = 9
+_LEAST_SLIP_DEG, _SLIP_DEG_OF_MISMATCH, _GOOD_MATCH, _NO_MATCH = 0.3, 15, 0.7, 0.25
+"""The smaller the share of a view's patches that match, the further the registration may have slipped."""
 _LINKS = 3
 """How many earlier views a new one is registered against."""
-_VIEW_WEIGHT = _GLANCE_WEIGHT = 0.3
-"""Both repeat much of their error from one frame to the next."""
+_VIEW_WEIGHT = 0.3
+"""A registration repeats much of its error from one frame to the next."""
+_GLANCE_WEIGHT = 2.0
+"""An estimator's stated doubt includes a constant offset for each person, which does not disturb tracking."""
 _SHIFT_SHARE = 0.7
 """How much of an adjustment reaches the pose at once. The rest comes through the filter, and so without a jump."""
 _SHARED_VARIANCE = 0.15
@@ -44,10 +48,10 @@ _PHOTO_SIDE, _PHOTO_MARGIN = 160, 1.6
 
 
 class HybridFollower:
-    """One head's state. ``glances`` give absolute estimates, and take turns."""
+    """One head's state. The ``careful`` glance is taken, and more often, while stored views match poorly."""
 
-    def __init__(self, glances: Sequence[Glance], surface: Surface) -> None:
-        self._glances = cycle(glances)
+    def __init__(self, quick: Glance, careful: Glance, surface: Surface) -> None:
+        self._quick, self._careful, self._mirrored = quick, careful, False
         self.model = Keyframes(Sites(surface))
         self._slack_mm = _SLACK_MM + _SLACK_OF_MOBILITY * self.model.sites.mobility_mm
         self._learning = True
@@ -56,9 +60,11 @@ class HybridFollower:
         self._absolute = absolute = Absolute.of(sighting)
         self._filter = PoseFilter(absolute.pose, absolute.covariance, time_s)
         self._motion: Motion | None = None
+        self._unsettled: Keyframe | None = None
         self._seen_s = self._glanced_s = self._adjusted_s = time_s
         self._doubted = self._wants_view = False
         self._doubt = absolute.variance
+        self._match = _GOOD_MATCH
         picture = Pyramid(image, camera, sighting.region)
         self._anchor(image, camera, picture, absolute)
         return self._report(picture, camera)
@@ -76,18 +82,23 @@ class HybridFollower:
 
     def follow(self, image: Image, camera: Camera, time_s: float) -> Sighting | None:
         state = self._filter
-        state.predict(time_s)
+        state.predict(time_s, math.radians(_LEAST_SLIP_DEG + _SLIP_DEG_OF_MISMATCH * max(_GOOD_MATCH - self._match, 0)))
         picture = Pyramid(image, camera, outline(state.pose, camera)[1])
         agreement = 0.0 if self._motion is None else self._motion.carry(state, picture, self._slack_mm)
+        if self._unsettled is not None:  # Left from the last frame, so that no one frame bears a glance and this too.
+            self._adjust(self._unsettled)
         moving, absolute = agreement > 0, None
+        poor = self._match < _POOR_MATCH
         if (
             agreement < WEAK_AGREEMENT
             or self._doubted
             or self._wants_view
-            or time_s - self._glanced_s >= _GLANCE_EVERY_S
+            or time_s - self._glanced_s >= (_CAREFUL_EVERY_S if poor else _GLANCE_EVERY_S)
         ):
             self._glanced_s = time_s
-            sighting = next(self._glances)(image, camera, outline(state.pose, camera)[1])
+            self._mirrored = not self._mirrored  # The network errs differently on a mirror image: turns average that.
+            glance = self._careful if poor else self._quick
+            sighting = glance(image, camera, outline(state.pose, camera)[1], self._mirrored)
             if sighting is not None:
                 absolute = Absolute.of(sighting)
                 surprised = absolute.surprise(state.pose, state.covariance[:6, :6]) > _MOST_SURPRISE
@@ -104,47 +115,49 @@ class HybridFollower:
                 return None
         if absolute is not None and not moving:
             state.observe_pose(absolute.pose, absolute.information)
-        anchored = self._anchor(image, camera, picture, absolute)
-        if absolute is not None and moving and not anchored:
+        self._anchor(image, camera, picture, absolute)
+        if absolute is not None and moving:
             state.observe_pose(absolute.pose, absolute.information, _GLANCE_WEIGHT)
         return self._report(picture, camera)
 
-    def _anchor(self, image: Image, camera: Camera, picture: Pyramid, absolute: Absolute | None) -> bool:
-        """Hold the pose to the nearest view, and learn from the frame. Returns whether a view was found in it."""
+    def _anchor(self, image: Image, camera: Camera, picture: Pyramid, absolute: Absolute | None) -> None:
+        """Hold the pose to the nearest view, and learn from the frame."""
         state, model = self._filter, self.model
-        near = model.near(state.pose, _LINKS + 1, 30)
+        near = model.near(state.slipped, _LINKS + 1, 30)
         found: dict[Keyframe, Registration] = {}
         angle_deg = math.inf
         for view, away_deg in near[:2]:
-            if where := model.find(view, away_deg, picture, state.pose):
+            if where := model.find(view, away_deg, picture, state.slipped):
                 found[view], angle_deg = where, min(angle_deg, away_deg)
                 if self._learning:
                     break
         for where in found.values():
-            state.observe_pose(where.pose, where.information, _VIEW_WEIGHT)
+            state.observe_view(where.pose, where.information, _VIEW_WEIGHT)
+        if near:
+            match = max((where.support / where.usable for where in found.values()), default=_NO_MATCH)
+            self._match += 0.3 * (match - self._match)
         novel = self._learning and angle_deg > _VIEW_SPACING_DEG
         self._wants_view = novel and absolute is None and angle_deg < math.inf and state.time_s > self._glanced_s
         if absolute is not None and novel:
-            pose = next((where.pose for where in found.values()), state.pose)
+            pose = next((where.pose for where in found.values()), state.slipped)
             for view, away_deg in near:
                 if len(found) < _LINKS and view not in found and (where := model.find(view, away_deg, picture, pose)):
                     found[view] = where
             crop = View.at(outline(pose, camera)[1], camera, _PHOTO_SIDE, _PHOTO_MARGIN)
             view = Keyframe(Patches(model.sites, picture, pose), pose, absolute, (crop, crop.crop(image)))
             model.add(view, found)
-            self._adjust(view)
+            self._unsettled = view
         elif absolute is not None and found and self._learning:
             ((view, where),) = found.items()
             view.vouch(where.pose, absolute)
             if state.time_s - self._adjusted_s > 0.7:
-                self._adjust(view)
-        return bool(found)
+                self._unsettled = view
 
     def _adjust(self, view: Keyframe) -> None:
         before = view.pose
         self.model.adjust()
-        self._adjusted_s = self._filter.time_s
-        self._filter.shift(_SHIFT_SHARE * twist_between(before, view.pose))
+        self._adjusted_s, self._unsettled = self._filter.time_s, None
+        self._filter.shift(twist_between(before, view.pose), _SHIFT_SHARE)
 
     def _report(self, picture: Pyramid, camera: Camera) -> Sighting:
         state = self._filter

@@ -1,7 +1,12 @@
-"""The one Kalman filter: a pose and its velocity, with errors kept as twists."""
+"""The one Kalman filter: a pose, its velocity and the slip of its texture, with errors kept as twists.
+
+Expression, light and a wrong shape make registration against stored views err alike for seconds on end. That
+error is the slip. Keeping it in the state lets views steady the pose while absolute estimates correct it.
+"""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, fields
 
 import numpy as np
@@ -14,8 +19,12 @@ from headwise.imaging.alignment import moved, solve, twist_between
 _ACCELERATION = np.repeat((1.6, 220.0), 3) ** 2
 """The variance that a head's velocity gains in a second, in (rad/s)² and (mm/s)²."""
 _USUAL_SPEED = np.repeat((1.0, 150.0), 3)
-_POSE, _VELOCITY = 0, 6
-"""Where each starts in the state."""
+_SLIP_S = 2.0
+"""How long a slip lasts."""
+LEVER = np.repeat((1, 60.0**2), 3)
+"""A turn that is misjudged moves the origin too, as if on a lever of 60 mm."""
+_POSE, _VELOCITY, _SLIP, STATES = 0, 6, 12, 18
+"""Where each starts in the state, and its length."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +35,14 @@ class Step:
     seconds: float
     predicted: Floats
     correction: Floats
+    shift: Floats
+    """How far the pose was moved with the stored views, which is no news of the head's motion."""
 
     def carry_back(self, error: Floats) -> Floats:
-        """The last frame's error (12,), given this frame's (Rauch, Tung and Striebel)."""
+        """The last frame's error (18,), given this frame's (Rauch, Tung and Striebel)."""
         weighed = solve(self.predicted, error + self.correction)
-        weighed[_VELOCITY:] += self.seconds * weighed[:_VELOCITY]
+        weighed[_VELOCITY:_SLIP] += self.seconds * weighed[:_VELOCITY]
+        weighed[_SLIP:] *= math.exp(-self.seconds / _SLIP_S)
         carried: Floats = self.before @ weighed
         return carried
 
@@ -51,18 +63,25 @@ class PoseFilter:
     """``pose`` is (3, 4). ``velocity`` is the twist in a second, averaged over the last step."""
 
     def __init__(self, pose: Floats, covariance: Floats, time_s: float) -> None:
-        self.pose, self.velocity, self.time_s = pose, np.zeros(6), time_s
-        self.covariance = np.diag(np.tile(_USUAL_SPEED**2, 2))
+        self.pose, self.velocity, self.slip, self.time_s = pose, np.zeros(6), np.zeros(6), time_s
+        self.covariance = np.diag(np.r_[np.zeros(6), _USUAL_SPEED**2, 1e-8 * LEVER])
         self.covariance[:6, :6] = covariance
         self.step: Step | None = None
 
-    def predict(self, time_s: float) -> None:
+    @property
+    def slipped(self) -> Floats:
+        """The pose at which stored views are expected to match."""
+        return moved(self.pose, self.slip)
+
+    def predict(self, time_s: float, slip_rad: float = 1e-4) -> None:
+        """``slip_rad`` is the spread about each axis that the slip tends toward."""
         seconds = max(time_s - self.time_s, 1e-3)
-        self.time_s, self._last_pose = time_s, self.pose
+        self.time_s, self._last_pose, self.slip_rad = time_s, self.pose, slip_rad
         self.velocity = self.velocity * max(0.0, 1 - seconds)  # No head keeps turning through a long gap.
         self.pose = moved(self.pose, self.velocity * seconds)
-        before, self.covariance = self.covariance, _predicted(self.covariance, seconds, _ACCELERATION)
-        self.step = Step(before, seconds, self.covariance, np.zeros(12))
+        before, kept = self.covariance, math.exp(-seconds / _SLIP_S)
+        self.slip, self.covariance = kept * self.slip, _predicted(before, seconds, _ACCELERATION, kept, slip_rad)
+        self.step = Step(before, seconds, self.covariance, np.zeros(STATES), np.zeros(6))
 
     def observe_motion(self, pose: Floats, information: Floats, drift: Floats) -> None:
         """Take in where the last frame's head has gone, which says nothing of where it was.
@@ -72,48 +91,66 @@ class PoseFilter:
         assert self.step is not None
         seconds = self.step.seconds
         miss = twist_between(self._last_pose, pose) / seconds - self.velocity
-        self.covariance, change = _updated(self.covariance, _VELOCITY, miss, information, seconds**2)
-        self.covariance.flat[:78:13] += drift
+        self.covariance, change = _updated(self.covariance, _VELOCITY, 0.0, miss, information, seconds**2)
+        for covariance in (self.covariance, self.step.predicted):  # To a smoother, drift is part of the prediction.
+            covariance.flat[: 6 * STATES : STATES + 1] += drift
         self._correct(change)
 
     def observe_pose(self, pose: Floats, information: Floats, weight: float = 1.0) -> None:
         """Take in a measurement of the pose. A ``weight`` under 1 suits one whose error repeats in the next."""
-        self.covariance, change = _updated(self.covariance, _POSE, twist_between(self.pose, pose), information, weight)
+        miss = twist_between(self.pose, pose)
+        self.covariance, change = _updated(self.covariance, _POSE, 0.0, miss, information, weight)
         self._correct(change)
 
-    def shift(self, twist: Floats) -> None:
-        """Move the pose because the frame of reference has moved, and not the head."""
-        self._correct(np.concatenate([twist, np.zeros(6)]))
+    def observe_view(self, pose: Floats, information: Floats, weight: float) -> None:
+        """Take in a registration against a stored view, which measures the pose and the slip together."""
+        miss = twist_between(self.slipped, pose)
+        self.covariance, change = _updated(self.covariance, _POSE, 1.0, miss, information, weight)
+        self._correct(change)
+
+    def shift(self, twist: Floats, share: float = 1.0) -> None:
+        """The stored views have moved, and not the head. A ``share`` reaches the pose at once, and the rest slips."""
+        self.pose, self.slip = moved(self.pose, share * twist), self.slip + (1 - share) * twist
+        if self.step is not None:
+            self.step.shift[:] += share * twist
 
     def _correct(self, change: Floats) -> None:
-        self.pose, self.velocity = moved(self.pose, change[:6]), self.velocity + change[6:]
+        self.pose, self.velocity = moved(self.pose, change[:6]), self.velocity + change[_VELOCITY:_SLIP]
+        self.slip = self.slip + change[_SLIP:]
         if self.step is not None:
             self.step.correction[:] += change
 
 
 @kernel
-def _predicted(covariance: Floats, seconds: float, acceleration: Floats) -> Floats:
-    """The velocity takes a random step, and then moves the pose."""
+def _predicted(covariance: Floats, seconds: float, acceleration: Floats, kept: float, slip_rad: float) -> Floats:
+    """The velocity takes a random step, and then moves the pose. The slip fades, and takes a step of its own."""
     result = covariance.copy()
     for i in range(6):
         result[6 + i, 6 + i] += acceleration[i] * seconds
     for i in range(6):
-        for j in range(12):
+        for j in range(STATES):
             result[i, j] += seconds * result[6 + i, j]
-    for i in range(12):
+            result[_SLIP + i, j] *= kept
+    for i in range(STATES):
         for j in range(6):
             result[i, j] += seconds * result[i, 6 + j]
+            result[i, _SLIP + j] *= kept
+    for i in range(6):
+        result[_SLIP + i, _SLIP + i] += (1 - kept * kept) * slip_rad**2 * LEVER[i]
     return result
 
 
 @kernel
-def _updated(covariance: Floats, at: int, miss: Floats, information: Floats, weight: float) -> tuple[Floats, Floats]:
-    """The covariance and the state's change after a measurement of the six values from ``at`` on.
+def _updated(
+    covariance: Floats, at: int, slips: float, miss: Floats, information: Floats, weight: float
+) -> tuple[Floats, Floats]:
+    """The covariance and the state's change after a measurement of the six values from ``at`` on,
+    plus ``slips`` times the slip.
 
     It is split into six independent scalar ones, and so needs no inverse of its information, which
     is singular when few patches match.
     """
-    result, left, change, shared = covariance.copy(), information * weight, np.zeros(12), np.zeros(12)
+    result, left, change, shared = covariance.copy(), information * weight, np.zeros(STATES), np.zeros(STATES)
     for k in range(6):
         strength = left[k, k]
         if strength <= 1e-9:
@@ -121,15 +158,15 @@ def _updated(covariance: Floats, at: int, miss: Floats, information: Floats, wei
         row, surprise, spread = left[k] / strength, 0.0, 1 / strength
         shared[:] = 0
         for i in range(6):
-            surprise += row[i] * (miss[i] - change[at + i])
+            surprise += row[i] * (miss[i] - change[at + i] - slips * change[_SLIP + i])
             for j in range(6):
                 left[i, j] -= strength * row[i] * row[j]
-            for j in range(12):
-                shared[j] += row[i] * result[at + i, j]
+            for j in range(STATES):
+                shared[j] += row[i] * (result[at + i, j] + slips * result[_SLIP + i, j])
         for i in range(6):
-            spread += row[i] * shared[at + i]
-        for i in range(12):
+            spread += row[i] * (shared[at + i] + slips * shared[_SLIP + i])
+        for i in range(STATES):
             change[i] += shared[i] * surprise / spread
-            for j in range(12):
+            for j in range(STATES):
                 result[i, j] -= shared[i] * shared[j] / spread
     return result, change

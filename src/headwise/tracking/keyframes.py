@@ -22,9 +22,9 @@ _RENEWED_LINKS = 5
 _LEAST_AGREEMENT = 0.3
 _SLACK_MM, _SLACK_MM_PER_DEG, _SLACK_OF_MOBILITY = 0.3, 0.03, 0.25
 _LEAST_SLIP_DEG, _SLIP_OF_TURN = 0.1, 0.04
-_LINK_WEIGHT = 2.0
+_LINK_WEIGHT = 1.0
 """How much matched patches count against the absolute estimates and the shape's prior."""
-_SHARED_ERROR = 0.6
+_SHARED_ERROR = 0.2
 
 
 class Keyframe:

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from headwise.arrays import Floats
 from headwise.imaging.alignment import twist_between
 from headwise.imaging.pyramid import Pyramid
-from headwise.tracking.kalman import PoseFilter
+from headwise.tracking.kalman import LEVER, PoseFilter
 from headwise.tracking.templates import CoarseToFine, Sites
 
 WEAK_AGREEMENT = 0.5
 """Where a smaller share of patches agrees, the motion may be a false one."""
 _LEAST_AGREEMENT = 0.25
+_DRIFT_OF_SLIP = 0.1
+"""What makes stored views slip, such as talking, misleads the motion too."""
 _DRIFT_OF_TURN, _LEAST_DRIFT_DEG, _WEAK_DRIFT_DEG = 0.12, 0.03, 10
-LEVER = np.repeat((1, 60.0**2), 3)
-"""A turn that is misjudged moves the origin too, as if on a lever of 60 mm."""
 
 
 class Motion:
@@ -36,8 +34,7 @@ class Motion:
         if not found.holds(_LEAST_AGREEMENT):
             return 0.0
         share, turned = found.support / found.usable, math.hypot(*twist_between(self._pose, found.pose)[:3].tolist())
-        drift = (_DRIFT_OF_TURN * turned) ** 2 + math.radians(
-            _LEAST_DRIFT_DEG + _WEAK_DRIFT_DEG * max(WEAK_AGREEMENT - share, 0)
-        ) ** 2
+        weakness_rad = math.radians(_LEAST_DRIFT_DEG + _WEAK_DRIFT_DEG * max(WEAK_AGREEMENT - share, 0))
+        drift = (_DRIFT_OF_TURN * turned) ** 2 + (weakness_rad + _DRIFT_OF_SLIP * state.slip_rad) ** 2
         state.observe_motion(found.pose, found.information, drift * LEVER)
         return share

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
+import cv2
 import numpy as np
 
 from headwise.arrays import Image
@@ -81,12 +82,14 @@ class Scene:
 def rehearse(measurer: Measurer, follower: Follower) -> None:
     """Run every part once on noise, so that models are loaded and kernels compiled."""
     camera = Camera.guess(320, 240)
-    image = np.random.default_rng(0).integers(0, 256, (camera.height, camera.width, 3), np.uint8)
-    pose = Pose.from_angles(position_mm=(0, 0, 500))
-    region = Region.of_pose(pose, camera)
+    noise = np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8)
+    image = cv2.resize(noise, (camera.width, camera.height), interpolation=cv2.INTER_CUBIC)
+    poses = [Pose.from_angles(yaw_deg, position_mm=(0, 0, 500)) for yaw_deg in (0, 10)]
+    region = Region.of_pose(poses[0], camera)
     for variant in (NEAR, FAR):
         measurer.finder.detector(variant).scan(image, region, 0.5)
     measurer.estimator.estimate(image, camera, [region])
     box = Box.around(np.array(region[:2]) + np.array([[-0.5], [0.5]]) * region.size)
-    follower.start(image, camera, 0.0, Sighting(Head(pose, box, 1.0, 3.0), region, np.eye(3) * 1e-3))
-    follower.follow(image, camera, 1 / 30)
+    for time_s, pose in enumerate(poses):  # The second start, turned, makes a follower join two views.
+        follower.start(image, camera, time_s, Sighting(Head(pose, box, 1.0, 3.0), region, np.eye(3) * 1e-3))
+        follower.follow(image, camera, time_s + 1 / 30)

@@ -14,9 +14,8 @@ from headwise.imaging.alignment import twist_between
 from headwise.imaging.pyramid import Pyramid
 from headwise.parts import Estimator, Sighting
 from headwise.tracking.absolute import Absolute
-from headwise.tracking.kalman import PoseFilter
+from headwise.tracking.kalman import LEVER, PoseFilter
 from headwise.tracking.keyframes import viewpoint
-from headwise.tracking.motion import LEVER
 from headwise.tracking.outline import outline
 from headwise.tracking.surface import Surface
 from headwise.tracking.survey.views import Cutter, StoredViews, Views

@@ -1,0 +1,142 @@
+"""The default tracker's accuracy: ``hybrid.py modes|parts CLIPS`` and ``hybrid.py symmetry VIDEO...``.
+
+Each prints a table of docs/hybrid.md. ``render_clips.py`` makes clips to run it on.
+"""
+
+import argparse
+from collections import defaultdict
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import patch
+
+import cv2
+import numpy as np
+from survey import show
+
+import headwise
+from headwise.datasets import clips as clip_sets
+from headwise.estimation.combined import CombinedEstimator
+from headwise.estimation.network.estimator import NetworkEstimator
+from headwise.evaluation.clip_runs import assign, report_of
+from headwise.evaluation.clip_scores import score_clip, summarise
+from headwise.geometry import rotations
+from headwise.media.sources import open_source
+from headwise.tracking import hybrid, surface
+from headwise.tracking.keyframes import Keyframes
+from headwise.tracking.motion import Motion
+from headwise.tracking.smoothing import Smoother
+
+MODES = {"`--causal`": {"causal": True}, "Default": {}, "`--refine`": {"refine": True}}
+FIGURES = "found_percent", "error_deg", "jitter_deg", "bias_deg", "lag_ms", "position_mm", "scale", "switches", "strays"
+NOD_HZ = 3
+
+_glance, _average = NetworkEstimator.glance, surface.average_head()
+WITHOUT = {
+    "Nothing": nullcontext(),
+    "Motion between frames": patch.object(Motion, "carry", return_value=0.0),
+    "Keyframes": patch.object(Keyframes, "add"),
+    "Bundle adjustment": patch.object(Keyframes, "adjust"),
+    "The person's shape": patch.object(surface, "average_head", lambda: replace(_average, modes=0 * _average.modes)),
+    "The slip": patch.multiple(hybrid, _LEAST_SLIP_DEG=0.01, _SLIP_DEG_OF_MISMATCH=0),
+    "Landmarks": patch.object(CombinedEstimator, "_join", lambda self, image, camera, seen: seen),
+    "Mirrored glances": patch.object(NetworkEstimator, "glance", lambda *given: _glance(*given[:4])),
+}
+
+
+def measure(clips, **options):
+    """The judge's figures, the percentage of errors within twice the stated sd, and that of a nod which is kept."""
+    scores, covered, nods = {}, [], []
+    for clip in clips.clips:
+        run = headwise.track(clip.video, camera=clip.camera, max_heads=len(clip.people), **options)
+        frames = list(run)
+        reported = report_of(frames, 0.0, run.tracker)
+        score = scores[clip.name] = score_clip(clips, clip, reported)
+        sd_deg = np.array([head.rotation_sd_deg for frame in frames for head in frame.heads])
+        for truth, rows, head in zip(clip.people, assign(clip, reported), score.heads, strict=True):
+            rows = rows[np.isin(truth.frames, head.frames)]
+            covered += (head.errors_deg < 2 * sd_deg[rows])[rows >= 0].tolist()
+            if clip.name.startswith("nod"):
+                wave = np.exp(2j * np.pi * NOD_HZ * reported.times_s[rows])
+                got, true = (rotations.to_angles(each)[:, 1] for each in (reported.rotations[rows], truth.rotations))
+                nods.append(abs(got @ wave) / abs(true @ wave))
+    summary = summarise(scores)
+    return summary | {"covered": 100 * np.mean(covered), "nod": 100 * np.mean(nods) if nods else np.nan}
+
+
+def modes(clips):
+    rows = {mode: measure(clips, **options) for mode, options in MODES.items()}
+    show(
+        ["Mode", "Found, %", "Error", "Jitter", "Bias", "Lag, ms", "Position, mm", "Scale", "Switches", "Strays"],
+        [[mode, *(f"{row[name]:.2f}".removesuffix(".00") for name in FIGURES)] for mode, row in rows.items()],
+    )
+    show(["Mode", "Within 2 sd, %", "Nod kept, %"], [[mode, row["covered"], row["nod"]] for mode, row in rows.items()])
+
+
+def parts(clips, videos):
+    rows = []
+    for part, switched_off in WITHOUT.items():
+        with switched_off:
+            row = measure(clips, causal=True)
+            gaps = np.mean([disagreement(video)[2:] for video in videos], axis=0) if videos else ()
+        rows.append([part, *(f"{value:.2f}" for value in (row["error_deg"], row["jitter_deg"], *gaps))])
+    show(["Without", "Error", "Jitter", *(["Backward", "Mirrored"] if videos else [])], rows)
+
+
+def played(frames):
+    """The causal and the smoothed heads of each (time, image)."""
+    tracker = headwise.Tracker()
+    causal = [
+        headwise.Frame(index, time_s, tuple(tracker.update(image, time_s)), tracker.camera)
+        for index, (time_s, image) in enumerate(frames)
+    ]
+    return [[frame.heads for frame in each] for each in (causal, Smoother().refine(causal))]
+
+
+def mean_gap_deg(ours, theirs, mirror_width=None):
+    """Between the measured heads that two runs have in one place."""
+    pairs = defaultdict(list)
+    for a, b in ((a, b) for heads in zip(ours, theirs, strict=True) for a in heads[0] for b in heads[1]):
+        x = b.box.centre[0] if mirror_width is None else mirror_width - 1 - b.box.centre[0]
+        if (
+            a.status == b.status == "measured"
+            and np.hypot(x - a.box.centre[0], b.box.centre[1] - a.box.centre[1]) < a.box.size / 2
+        ):
+            pairs["ours"].append(a.pose.rotation)
+            pairs["theirs"].append(b.pose.rotation if mirror_width is None else b.pose.rotation * rotations.MIRROR)
+    return rotations.angle_between_deg(*map(np.array, pairs.values())).mean()
+
+
+def disagreement(video):
+    """With the video played backward and mirrored: causally, and then with the default smoothing."""
+    frames = [(time_s, image.copy()) for time_s, image in open_source(video)]
+    forward = played(frames)
+    backward = played((-time_s, image) for time_s, image in frames[::-1])
+    mirrored = played((time_s, cv2.flip(image, 1)) for time_s, image in frames)
+    gaps = []
+    for ours, back, mirror in zip(forward, backward, mirrored, strict=True):
+        gaps += [mean_gap_deg(ours, back[::-1]), mean_gap_deg(ours, mirror, frames[0][1].shape[1])]
+    return gaps
+
+
+def symmetry(videos):
+    rows = {f"`{video.name}`": disagreement(video) for video in videos}
+    rows["Mean"] = np.mean(list(rows.values()), axis=0)
+    header = ["Video", "Backward, `--causal`", "Mirrored, `--causal`", "Backward", "Mirrored"]
+    show(header, [[name, *(f"{gap:.2f}" for gap in gaps)] for name, gaps in rows.items()])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("table", choices=("modes", "parts", "symmetry"))
+    parser.add_argument("paths", type=Path, nargs="+", help="a folder of clips, and for `parts` any real videos too")
+    arguments = parser.parse_args()
+    if arguments.table == "symmetry":
+        return symmetry(arguments.paths)
+    folder, *videos = arguments.paths
+    clips = clip_sets.read(clip_sets.recognise(sorted(folder.iterdir())), folder.name)
+    return modes(clips) if arguments.table == "modes" else parts(clips, videos)
+
+
+if __name__ == "__main__":
+    main()
