@@ -92,7 +92,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", module="PIL")
     logging.getLogger("PIL").setLevel(logging.CRITICAL)
     # Start-up makes many objects that all last, and searching them for cycles would take a tenth of it.
-    gc.set_threshold(20_000)
+    gc.set_threshold(20_000, 1, 1)  # The oldest are searched as often as ever.
     status = run()
     gc.freeze()
     sys.exit(status)

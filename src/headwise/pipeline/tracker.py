@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -37,6 +37,8 @@ class Tracker:
         self._options = Options(camera, method or methods.DEFAULT_FOR_VIDEO, model, fov_deg, max_heads, threads)
         self.method, self.max_heads = self._options.method, max_heads
         self._measurer = Measurer(self.method.estimator(self._options.model))
+        # A method here would make a cycle through the scene, and keep a dropped tracker's models in memory.
+        self._new_follower = partial(self.method.follower, self._measurer.estimator)
         self.camera = camera if isinstance(camera, Camera) else None
         """The camera in use, at the last frame's size. A guessed one is None until the first frame."""
         self.reset()
@@ -82,6 +84,3 @@ class Tracker:
         given = None if boxes is None else checked_boxes(boxes)
         self._time_s = time_s
         return self._scene.update(rgb, self.camera, float(time_s), given)
-
-    def _new_follower(self) -> Follower:
-        return self.method.follower(self._measurer.estimator)
