@@ -25,6 +25,8 @@ MAX_LINE_CHARACTERS = 10_000_000
 
 _SEPARATORS = ",;\t|"
 _MOST_LINES_ABOVE_HEADER = 50
+_LARGEST = 1e19
+"""Above a time in nanoseconds, and far below where arithmetic overflows."""
 _NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none"})
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -66,7 +68,7 @@ class Table:
                 values[:, index] = [float(cell or "nan") for cell in cells]
             except ValueError:
                 values[:, index] = self._typed_numbers(column)
-            bad = np.isinf(values[:, index]) if allow_empty else ~np.isfinite(values[:, index])
+            bad = (np.abs(values[:, index]) > _LARGEST) | (np.isnan(values[:, index]) & (not allow_empty))
             for row in np.flatnonzero(bad).tolist():
                 cell = cells[row].strip()
                 raise self.error(row, f"{column} is {cell!r}, not a number" if cell else f"{column} is empty")

@@ -15,7 +15,7 @@ from headwise.files import PathLike, naming, require_content
 from headwise.results import openface
 from headwise.results.poses import ANGLES, KNOWN_COLUMNS, POSITION, QUATERNION, PoseTable, empty_column
 from headwise.results.rows import TRACK_COLUMNS
-from headwise.results.sidecar import FORMAT_VERSION, read_sidecar
+from headwise.results.sidecar import FORMAT_VERSION, is_sound, read_sidecar
 from headwise.tables import Table, read_table, text_lines
 
 _REQUIRED = ("time_s", *ANGLES)
@@ -95,6 +95,8 @@ def _parquet(path: Path) -> tuple[Table, dict[str, Any]]:
         try:
             table = pyarrow.parquet.ParquetFile(file).read()
             facts = json.loads((table.schema.metadata or {}).get(b"headwise", "{}"))
+            if facts != {} and not is_sound(facts):
+                raise ValueError(facts)
         except (pyarrow.ArrowException, ValueError):
             raise HeadwiseError(f"{path}: not a Parquet file, or a damaged one") from None
     return _as_cells(path, table.to_pydict(), list(range(1, len(table) + 1))), facts

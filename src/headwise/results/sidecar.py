@@ -20,6 +20,15 @@ CONVENTIONS = {
     "time": "seconds from the first frame",
 }
 
+_KINDS = {
+    "format_version": int,
+    "finished": bool,
+    "source": str,
+    "named_ids": dict,
+    "batch": dict,
+    "without_zero": list,
+}
+
 
 def sidecar_of(table: Path) -> Path:
     return table.with_name(table.name + ".meta.json")
@@ -44,16 +53,43 @@ def read_sidecar(table: Path) -> dict[str, Any]:
     with naming(path):
         try:
             content = {**json.loads(path.read_bytes())}
-        except (ValueError, TypeError):
+        except (ValueError, TypeError, RecursionError):
             content = {}
-    if not isinstance(content.get("format_version"), int):
+    if not is_sound(content):
         raise HeadwiseError(f"{path}: the sidecar is damaged: restore it, or remove it to read the table as it stands")
     return content
+
+
+def is_sound(facts: Any) -> bool:
+    """Whether the facts that readers compute with have the shapes that we write."""
+
+    def are_numbers(values: Any, least: float = -1e9) -> bool:
+        return all(isinstance(value, int | float) and least < value < 1e9 for value in values)
+
+    def is_vector(values: Any) -> bool:
+        return isinstance(values, list) and len(values) == 3 and are_numbers(values)
+
+    try:
+        if facts["format_version"] > FORMAT_VERSION:  # Its reader says what to do.
+            return True
+        eyes = facts.get("reference", {}).get("eye_distance_mm", {})
+        return (
+            all(isinstance(facts.get(key, kind()), kind) for key, kind in _KINDS.items())
+            and isinstance(facts.get("camera") or {}, dict)
+            and are_numbers(eyes.values() if isinstance(eyes, dict) else [eyes], least=0)
+            and all(isinstance(person, str) for person in facts.get("without_zero", []))
+            and all(
+                is_vector(zero["angles_deg"]) and is_vector(zero["position_mm"] or [0, 0, 0])
+                for zero in facts.get("zeros", {}).values()
+            )
+        )
+    except (AttributeError, KeyError, TypeError):
+        return False
 
 
 def is_marked_unfinished(table: Path) -> bool:
     """False for a table without a readable sidecar, which may be anybody's only copy."""
     try:
         return json.loads(sidecar_of(table).read_bytes())["finished"] is False
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return False
