@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headwise.errors import HeadwiseError
-from headwise.media import video, containers
+from headwise.media import containers, video
 from headwise.media.decoder import Decoder
 from headwise.media.photos import write_photo
 from headwise.media.sources import Source, open_source
@@ -269,13 +269,38 @@ def test_a_url_is_read_and_named_without_its_secrets(tmp_path, server):
     assert "secret" not in str(refusal.value)
 
 
-def test_a_local_playlist_opens_no_address(tmp_path, server):
+def hls(*parts):
+    return (
+        "#EXTM3U\n#EXT-X-TARGETDURATION:1\n" + "".join(f"#EXTINF:1,\n{part}\n" for part in parts) + "#EXT-X-ENDLIST\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.m3u8", hls("http://{}/a.ts")),
+        ("later.m3u8", hls("a.ts", "http://{}/a.ts")),
+        ("key.m3u8", hls("a.ts").replace("#EXTINF", '#EXT-X-KEY:METHOD=AES-128,URI="http://{}/a.key"\n#EXTINF')),
+        ("master.m3u8", "#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=1\nhttp://{}/a.m3u8\n"),
+        ("concat.mp4", "ffconcat version 1.0\nfile 'http://{}/a.ts'\n"),
+        ("a.mpd", '<MPD profiles="urn:mpeg:dash:profile:isoff-on-demand:2011"><BaseURL>http://{}/</BaseURL></MPD>'),
+    ],
+)
+def test_a_local_playlist_opens_no_address(tmp_path, server, name, content):
     write_video(tmp_path / "a.ts", PICTURES)
-    playlist = tmp_path / "list.m3u8"
-    playlist.write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nhttp://{server[0]}/a.ts\n#EXT-X-ENDLIST\n")
-    with pytest.raises(HeadwiseError):
-        read(playlist)
+    (tmp_path / name).write_text(content.format(server[0]))
+    with pytest.raises(HeadwiseError, match=name):
+        read(tmp_path / name)
     assert server[1] == []
+
+
+def test_a_playlist_plays_local_files_but_none_on_a_network_share(tmp_path):
+    part = write_video(tmp_path / "a.ts", PICTURES)
+    (tmp_path / "a.m3u8").write_text(hls("a.ts"))
+    assert len(read(tmp_path / "a.m3u8")[0]) == 12
+    (tmp_path / "a.m3u8").write_text(hls(f"/{part.as_posix()}"))
+    with pytest.raises(HeadwiseError, match="another machine"):
+        read(tmp_path / "a.m3u8")
 
 
 def test_a_camera_drops_stale_frames_and_reports_being_unplugged(monkeypatch):

@@ -7,6 +7,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -73,6 +74,9 @@ def onnx_session(model: bytes, threads: int = 1) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.inter_op_num_threads, options.log_severity_level = threads, 1, 4
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    usable = ("CUDAExecutionProvider", "CPUExecutionProvider")
-    providers = [name for name in usable if name in onnxruntime.get_available_providers()]
-    return onnxruntime.InferenceSession(model, options, providers=providers)
+    # Its own way of falling back to the CPU prints to standard output, where the table may be going.
+    session = partial(onnxruntime.InferenceSession, model, options, enable_fallback=False)
+    if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        with suppress(RuntimeError, ValueError):  # There is no GPU, or no driver for it.
+            return session(providers=["CUDAExecutionProvider", "CPUExecutionProvider"])
+    return session(providers=["CPUExecutionProvider"])

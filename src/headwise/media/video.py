@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -28,7 +29,7 @@ def open_file(path: Path, threads: int | None = None) -> Feed:
     with naming(path):
         try:
             # Absolute, or FFmpeg would take "10:30.mp4" to name a protocol.
-            container = _open(str(path.absolute()), {"protocol_whitelist": "file"})
+            container = _open(str(path.absolute()), {"protocol_whitelist": "file"}, opener=_playlist_opener(path))
         except PermissionError:
             raise
         except av.FFmpegError as error:
@@ -56,9 +57,28 @@ def open_url(url: str, threads: int | None = None) -> Feed:
     return Feed(name, frames, _frame_count(container, stream), live=container.duration is None, start=start)
 
 
-def _open(location: str, options: dict[str, str], timeout_s: float | None = None) -> InputContainer:
+def _open(
+    location: str, options: dict[str, str], timeout_s: float | None = None, opener: Callable[..., Any] | None = None
+) -> InputContainer:
     # Opening decodes a frame or two, so the limit must hold already.
-    return av.open(location, "r", options=options | {"max_pixels": str(MAX_FRAME_PIXELS)}, timeout=timeout_s)
+    options = options | {"max_pixels": str(MAX_FRAME_PIXELS)}
+    return av.open(location, "r", options=options, timeout=timeout_s, io_open=opener)
+
+
+def _playlist_opener(path: Path) -> Callable[..., Any] | None:
+    """Keeps a playlist to its own drive. On Windows a mere path, beginning with two slashes, names another machine."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        if file.read(7) != b"#EXTM3U":
+            return None
+
+    def open_part(name: str, *_: object) -> Any:
+        if "://" in name or Path(name).anchor != path.absolute().anchor:
+            raise HeadwiseError(f"{path}: this playlist names another machine, which a local file may not")
+        return Path(name).open("rb")
+
+    return open_part
 
 
 def _picture_stream(container: InputContainer, name: str, threads: int | None) -> av.VideoStream:
