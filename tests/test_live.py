@@ -14,6 +14,7 @@ import webbrowser
 from contextlib import closing, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import cv2
 import numpy as np
@@ -63,7 +64,8 @@ def running(choice, opentrack=None, **settings):
 
 def ask(address, path, method="GET", **headers):
     with closing(http.client.HTTPConnection(address.split("/")[2], timeout=30)) as connection:
-        connection.request(method, path, headers={name.replace("_", "-"): text for name, text in headers.items()})
+        headers = {name.replace("_", "-"): text for name, text in headers.items()}
+        connection.request(method, urlsplit(address).path.rstrip("/") + path, headers=headers)
         answer = connection.getresponse()
         return answer.status, answer.read().decode()
 
@@ -136,7 +138,7 @@ def test_the_server_answers_only_its_own_page(monkeypatch):
     with listen(0) as listener:
         assert listener.getsockname()[0] == "127.0.0.1"
     with running(Choice(0)) as (session, address):
-        port = address.split(":")[2].strip("/")
+        port = urlsplit(address).port
         assert ask(address, "/")[0] == ask(address, "/view", Host=f"localhost:{port}")[0] == 200
         for foreign in [
             {"Host": f"other.example:{port}"},
@@ -152,6 +154,16 @@ def test_the_server_answers_only_its_own_page(monkeypatch):
         assert ask(address, "/do/record?on=true")[0] == ask(address, "/../server.py")[0] == 404
         assert ask(address, "/do/camera?index=a.mp4", "POST")[0] == ask(address, "/view?after=x")[0] == 400
         assert session.recording is None
+
+
+def test_another_account_needs_the_printed_address(monkeypatch):
+    plug_in(monkeypatch)
+    with running(Choice(0)) as (_, address):
+        plain = f"http://{urlsplit(address).netloc}/"
+        assert ask(plain, "/")[0] == (307 if sys.platform == "linux" else 403)
+        monkeypatch.setattr("os.getuid", lambda: -1, raising=False)
+        assert [ask(plain, path)[0] for path in ("/", "/view", "/guess/view")] == [403, 404, 404]
+        assert ask(address, "/view")[0] == 200
 
 
 def test_a_paused_camera_sends_nothing_and_resumes_without_a_jump(monkeypatch):
@@ -228,7 +240,7 @@ def test_the_manuals_commands_run(page, cli, monkeypatch):
             assert cli(*arguments, *(["--port", 0] if arguments[0] == "live" else [])).status == 0, line
         assert ("--opentrack" in line) == bool(len(receiver.rows)), line
     assert lines
-    assert re.fullmatch(r"http://127.0.0.1:\d+/", shown[0])
+    assert re.fullmatch(r"http://127.0.0.1:\d+/[\w-]{22}/", shown[0])
 
 
 def test_the_page_in_a_browser(tmp_path, monkeypatch):

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import errno
+import os
+import secrets
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +16,8 @@ import uvicorn
 from starlette.applications import Starlette
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
-from starlette.routing import Route
+from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from headwise.errors import HeadwiseError
@@ -25,6 +27,7 @@ from headwise.media.webcam import Mode, list_webcams
 
 _PAGE = Path(__file__).parent / "page"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}  # Windows' own table can be wrong.
+_REFUSAL = "headwise answers only its own page: open the address that `headwise live` printed"
 _HEADERS = {
     "content-security-policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
     "cross-origin-resource-policy": "same-origin",
@@ -48,12 +51,13 @@ def listen(port: int) -> socket.socket:
 def serving(session: Session, listener: socket.socket) -> Iterator[str]:
     """Serve the page from a thread of its own. Gives its address."""
     port = listener.getsockname()[1]
-    app = _own_page_only(_app(session), port)
+    secret = secrets.token_urlsafe(16)
+    app = _own_page_only(_behind(secret, _app(session)), port)
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="off", ws="none", proxy_headers=False))
     thread = threading.Thread(target=server.run, args=([listener],), name="headwise-serve", daemon=True)
     thread.start()
     try:
-        yield f"http://127.0.0.1:{port}/"
+        yield f"http://127.0.0.1:{port}/{secret}/"
     finally:
         server.should_exit = True
         thread.join(timeout=2)
@@ -76,10 +80,29 @@ def _own_page_only(app: ASGIApp, port: int) -> ASGIApp:
             and headers.get("origin", f"http://{host}") == f"http://{host}"
             and headers.get("sec-fetch-site", "none") in ("none", "same-origin")
         )
-        refusal = PlainTextResponse(f"headwise answers only its own page: type http://127.0.0.1:{port}/", 403)
+        refusal = PlainTextResponse(_REFUSAL, 403)
         await (app if own else refusal)(scope, receive, send_with_headers)
 
     return guarded
+
+
+def _behind(secret: str, app: ASGIApp) -> ASGIApp:
+    """Other accounts on this computer reach loopback too, so the page is under a path that they cannot guess."""
+
+    def door(request: Request) -> Response:
+        if request.client is not None and _is_own_account(request.client.port, request.scope["server"][1]):
+            return RedirectResponse(f"/{secret}/")
+        return PlainTextResponse(_REFUSAL, 403)
+
+    return Starlette(routes=[Mount(f"/{secret}", app), Route("/", door)])
+
+
+def _is_own_account(client_port: int, server_port: int) -> bool:
+    """Only Linux says whose a socket is."""
+    ends = [f"0100007F:{port:04X}" for port in (client_port, server_port)]
+    with suppress(OSError), Path("/proc/net/tcp").open(encoding="ascii") as table:
+        return any(row[1:4] == [*ends, "01"] and int(row[7]) == os.getuid() for row in map(str.split, table))
+    return False
 
 
 def _app(session: Session) -> Starlette:
