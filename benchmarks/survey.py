@@ -114,7 +114,7 @@ def claims(clips):
     clips = replace(clips, clips=[clip for clip in clips.clips if clip.name in PLAIN] or clips.clips)
     cylinder, head, on_drift = shapes.cylinder(), shapes.generic_head(), recipes.ON_DRIFT
     person = recipes.average_head()
-    fitted = person, CoarseToFine, replace(on_drift, spacing_deg=7, joint=True)
+    fitted = person, CoarseToFine, replace(on_drift, spacing_deg=7)
     variants = {
         "`plane`": "plane",
         "`cylinder`": "cylinder",

@@ -144,6 +144,8 @@ class ModelFollower:
         pose = self._filter.pose
         self._last_look = None if self._cut is None else self._cut(self._sites, picture, pose)
         box, region = outline(pose, camera)
+        if self._views is not None and self._static is None:
+            pose = pose @ self._views.as_started
         return Sighting(
             Head(Pose(pose[:, :3], pose[:, 3]), box, self._confidence * min(share / _WEAK_SHARE, 1)), region
         )

@@ -14,7 +14,7 @@ from headwise.tracking.survey.texture import TextureMap
 from headwise.tracking.survey.views import Views
 from headwise.tracking.templates import CoarseToFine, Patches
 
-ON_DRIFT = Views(Patches, drift_deg=0.25)
+ON_DRIFT = Views(Patches, drift_deg=0.25, joint=True)
 
 
 def cylinder(_: Estimator) -> ModelFollower:
@@ -22,15 +22,16 @@ def cylinder(_: Estimator) -> ModelFollower:
 
 
 def plane(_: Estimator) -> ModelFollower:
-    return ModelFollower(shapes.plane(), CoarseToFine, replace(ON_DRIFT, spacing_deg=20), predict=True)
+    return ModelFollower(shapes.plane(), CoarseToFine, replace(ON_DRIFT, spacing_deg=20, joint=False), predict=True)
 
 
 def mesh(_: Estimator) -> ModelFollower:
-    return ModelFollower(average_head(), CoarseToFine, replace(ON_DRIFT, spacing_deg=7, joint=True))
+    return ModelFollower(average_head(), CoarseToFine, replace(ON_DRIFT, spacing_deg=7))
 
 
 def texture_map(_: Estimator) -> ModelFollower:
-    return ModelFollower(shapes.cylinder(66), views=Views(TextureMap), predict=True)
+    textures = Views(TextureMap, spacing_deg=15, joint=True)
+    return ModelFollower(shapes.cylinder(), views=textures, kalman=True, predict=True)
 
 
 def cells(_: Estimator) -> ModelFollower:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from headwise.arrays import Floats, Ints
+from headwise.arrays import Floats
 from headwise.imaging import alignment
 from headwise.imaging.pyramid import Pyramid
 from headwise.tracking.surface import average_head
-from headwise.tracking.survey.points import Window, project, window_on
+from headwise.tracking.survey.points import STEP_MM, Window, project, window_on
 from headwise.tracking.templates import PRIOR, Registration, Sites
 
 _LEAST_FACING = 0.4
@@ -18,8 +18,8 @@ _NUDGE = np.array((0.025, 0.025, 0.025, 1.5, 1.5, 5.0))
 _REACHES = (3.0, 1.0)
 _TEXELS_ALIKE = 12.0
 """About this many neighbours err together."""
-_BLOCK = 5
-"""The side of the squares of texels that are trusted or doubted together."""
+_BLOCK_SAMPLES, _BLOCK_LEAST_TEXELS, _BLOCK_MOST_MISFIT = 10.0, 8, 0.5
+"""A block, of the texels around one coarse site, is trusted or doubted whole, and is worth this many samples."""
 _MOST_STEPS = 4
 _CHANCE_LIKENESS = 0.15
 """The share of any picture's detail that the templates can explain."""
@@ -30,15 +30,16 @@ class TextureMap:
 
     def __init__(self, sites: Sites, picture: Pyramid, pose: Floats) -> None:
         surface, window = sites.surface, window_on(picture, pose)
-        self.sites: Ints = np.zeros(0, np.intp)
-        self.rays: Floats = np.zeros((0, 3))
         covered = np.zeros(surface.grid, np.uint8)
         covered.flat[surface.sites] = 1
         inside = np.flatnonzero(cv2.morphologyEx(covered, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8)))
-        texels, rays = alignment.facing_sites(pose, surface.points, surface.normals, inside, _LEAST_FACING)
-        self._points = surface.points[texels]
-        rows, columns = np.divmod(texels, surface.grid[1])
-        self._blocks = rows // _BLOCK * surface.grid[1] + columns // _BLOCK
+        self.sites, self.rays = alignment.facing_sites(pose, sites.points, sites.normals, sites.coarse, _LEAST_FACING)
+        inside = inside if len(self.sites) else inside[:0]
+        texels, rays = alignment.facing_sites(pose, surface.shaped(sites.shape), surface.normals, inside, _LEAST_FACING)
+        self._texels, self._texel_rays = texels, rays
+        self.place(sites, pose)
+        gaps = (self._centres**2).sum(axis=1) - 2 * self._points @ self._centres.T
+        self._blocks = gaps.argmin(axis=1) if gaps.size else texels
         facing = -(rays @ pose[:, :3] * surface.normals[texels]).sum(axis=1)
         self._confidence = facing / (1 + (surface.mobility_mm[texels] / 4) ** 2)
         self._confidence /= self._confidence.max(initial=1e-6)
@@ -53,13 +54,19 @@ class TextureMap:
             )
             basis = np.vstack([(ahead - behind) / 2, lights * self._unwrap(pixels, window, pose)])
             self._bases.append(basis.astype(np.float32))
+        slopes = (cv2.Sobel(pixels, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1)))
+        self._slopes = np.array([self._unwrap(slope, window, pose) for slope in slopes])
 
     def _unwrap(self, pixels: Floats, window: Window, pose: Floats) -> Floats:
         at = project(window.projection, pose, self._points).astype(np.float32)[None]
         return cv2.remap(pixels, at[..., 0], at[..., 1], cv2.INTER_LINEAR)[0] if at.size else np.zeros(0)
 
     def place(self, sites: Sites, pose: Floats) -> None:
-        """A texture stays as it was unwrapped."""
+        """Each texel stays on the ray along which it was seen."""
+        normals = sites.surface.normals
+        heights = (sites.surface.shaped(sites.shape) * normals).sum(axis=1)
+        self._points = alignment.patch_frames(pose, self._texels, self._texel_rays, normals, heights, 1.0)[:, 0]
+        self._centres = alignment.patch_frames(pose, self.sites, self.rays, sites.normals, sites.heights, 1.0)[:, 0]
 
     def find(self, picture: Pyramid, start: Floats, slack_mm: Floats, most_steps: int) -> Registration:
         pose, weights, steps, window = start, self._confidence, 0, window_on(picture, start)
@@ -80,7 +87,28 @@ class TextureMap:
         usable = int(len(self._points) / _TEXELS_ALIKE)
         support = usable * max(explained - _CHANCE_LIKENESS, 0)
         information = matrix[:6, :6] / (np.outer(nudge, nudge) * noise * _TEXELS_ALIKE) + PRIOR
-        return Registration(pose, information, np.zeros((0, 6)), steps, support, usable, window.projection)
+        matches = self._matches(pixels, window, pose, slack_mm)
+        return Registration(pose, information, matches, steps, support, usable, window.projection)
+
+    def _matches(self, pixels: Floats, window: Window, pose: Floats, slack_mm: Floats) -> Floats:
+        """Where each block alone has gone (n, 6), which ties stored textures to one another."""
+        seen, look, (across, down) = self._unwrap(pixels, window, pose), self._bases[-1][6], self._slopes
+
+        def total(values: Floats) -> Floats:
+            return np.bincount(self._blocks, values, len(self.sites))
+
+        energy = total(look * look) + 1
+        change = seen * np.sqrt(energy / (total(seen * seen) + 1))[self._blocks] - look
+        xx, xy, yy = total(across * across) + 1, total(across * down), total(down * down) + 1
+        inverse = np.linalg.inv(np.array([[xx, xy], [xy, yy]]).T)
+        pull = np.array([total(across * change), total(down * change)]).T
+        shift = (inverse @ pull[..., None])[..., 0]
+        left = (total(change * change) - (shift * pull).sum(axis=1)) / energy
+        spread = inverse * ((left + 0.02) * energy / _BLOCK_SAMPLES)[:, None, None]
+        spread += np.eye(2) * (slack_mm[self.sites, None, None] / STEP_MM) ** 2
+        trusted = (left < _BLOCK_MOST_MISFIT) & (total(np.ones(len(seen))) >= _BLOCK_LEAST_TEXELS)
+        information = np.linalg.inv(spread).reshape(-1, 4)[:, [0, 1, 3]] * trusted[:, None]
+        return np.c_[project(window.projection, pose, self._centres) - shift, information, trusted]
 
 
 def _softened(window: Window, reach: float) -> Floats:

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from headwise.arrays import Floats
-from headwise.imaging.alignment import TRUST, twist_between
+from headwise.imaging.alignment import TRUST, moved, twist_between
 from headwise.imaging.pyramid import Pyramid
 from headwise.tracking.absolute import Absolute
 from headwise.tracking.keyframes import Keyframe, Keyframes
@@ -41,12 +41,17 @@ class Views:
 
 
 class StoredViews:
-    """One person's views. ``hidden`` says of each site how lately it failed to match them, from 0 to 1."""
+    """One person's views. ``hidden`` says of each site how lately it failed to match them, from 0 to 1.
+
+    Refining them slides the surface over the face. ``as_started`` (4, 4) undoes that: a pose times it is
+    in the head frame that the oldest view began with.
+    """
 
     def __init__(self, rules: Views, sites: Sites) -> None:
         self.rules, self.model, self.hidden = rules, Keyframes(sites), np.zeros(len(sites.points))
         self._found: dict[Keyframe, Registration] = {}
         self._away_deg, self._adjusted_s = math.inf, -math.inf
+        self.as_started: Floats = np.eye(4)
 
     def find(self, picture: Pyramid, start: Floats) -> Registration | None:
         """Register a frame to the views near it."""
@@ -79,7 +84,10 @@ class StoredViews:
                 return np.zeros(6)
         before, self._adjusted_s = view.pose, time_s
         if self.rules.joint:
+            oldest = model.views[0]
+            was = oldest.pose
             model.adjust()
+            self.as_started[:3] = moved(np.eye(3, 4), twist_between(oldest.pose, was)) @ self.as_started
         return twist_between(before, view.pose)
 
     def forget_near(self, pose: Floats) -> None:
