@@ -22,7 +22,9 @@ def cylinder(_: Estimator) -> ModelFollower:
 
 
 def plane(_: Estimator) -> ModelFollower:
-    return ModelFollower(shapes.plane(), CoarseToFine, replace(ON_DRIFT, spacing_deg=20, joint=False), predict=True)
+    # A stored view would keep a flip for good, so the plane stores only those that it starts at.
+    at_starts = replace(ON_DRIFT, spacing_deg=180, joint=False)
+    return ModelFollower(shapes.plane(), CoarseToFine, at_starts, predict=True)
 
 
 def mesh(_: Estimator) -> ModelFollower:
