@@ -36,19 +36,21 @@ def headwise(*arguments: object) -> float:
 
 
 def speed(data: Path, video: Path, model: Path) -> None:
-    seconds = headwise("train", "aam-posit", data / "imm", "-o", model)
-    peak_mb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(f"training on IMM: {seconds:.1f} s, {peak_mb:.0f} MB")
+    training_s = headwise("train", "aam-posit", data / "imm", "-o", model)
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     camera = Camera.load(video.with_suffix(".json"))
     headwise("train", "aam-posit", video, "--camera", camera.file, "--pixels", 48000, "-o", model)
     frames = [(time_s, cv2.resize(image, (1024, 768))) for time_s, image in open_source(video)]
     tracker = Tracker(camera, method="aam-posit", model=model, max_heads=1, threads=1)
     tracker.warm_up()
     with threadpool_limits(1):
-        start = time.perf_counter()
+        start, used = time.perf_counter(), time.process_time()
         found = sum(len(tracker.update(image, time_s)) for time_s, image in frames)
-        seconds = time.perf_counter() - start
-    print(f"tracking 48,000 pixels at 1024x768: {len(frames) / seconds:.0f} frames a second, {found} with a head")
+        rate, own_rate = len(frames) / (time.perf_counter() - start), len(frames) / (time.process_time() - used)
+    print("| | By the clock | By processor time |\n| --- | --- | --- |")
+    print(f"| Training on IMM, in {peak_mb:.0f} MB | {training_s:.1f} s | {usage.ru_utime + usage.ru_stime:.1f} s |")
+    print(f"| Frames a second, with a head in {found} of {len(frames)} | {rate:.0f} | {own_rate:.0f} |")
 
 
 def points(data: Path, video: Path, model: Path) -> None:
