@@ -28,7 +28,18 @@ from headwise.tracking.motion import Motion
 from headwise.tracking.smoothing import Smoother
 
 MODES = {"`--causal`": {"causal": True}, "Default": {}, "`--refine`": {"refine": True}}
-FIGURES = "found_percent", "error_deg", "jitter_deg", "bias_deg", "lag_ms", "position_mm", "scale", "switches", "strays"
+FIGURES = {
+    "Found, %": "{found_percent:.2f}",
+    "Error": "{error_deg:.2f}",
+    "Jitter": "{jitter_deg:.2f}",
+    "Bias": "{bias_deg:.1f}",
+    "Lag, ms": "{lag_ms:.1f}",
+    "Position, mm": "{position_mm:.1f}",
+    "Scale": "{scale:.2f}",
+    "Switches, strays": "{switches}, {strays}",
+    "Within 2 sd, %": "{covered:.0f}",
+    "Nod kept, %": "{nod:.0f}",
+}
 NOD_HZ = 3
 
 _glance, _average = NetworkEstimator.glance, surface.average_head()
@@ -66,11 +77,10 @@ def measure(clips, **options):
 
 def modes(clips):
     rows = {mode: measure(clips, **options) for mode, options in MODES.items()}
-    show(
-        ["Mode", "Found, %", "Error", "Jitter", "Bias", "Lag, ms", "Position, mm", "Scale", "Switches", "Strays"],
-        [[mode, *(f"{row[name]:.2f}".removesuffix(".00") for name in FIGURES)] for mode, row in rows.items()],
-    )
-    show(["Mode", "Within 2 sd, %", "Nod kept, %"], [[mode, row["covered"], row["nod"]] for mode, row in rows.items()])
+    cells = [
+        [mode, *(cell.format(**row).replace("nan", "") for cell in FIGURES.values())] for mode, row in rows.items()
+    ]
+    show(["Mode", *FIGURES], cells)
 
 
 def parts(clips, videos):

@@ -27,15 +27,16 @@ from headwise.tracking.templates import Patches, Registration, Sites
 Glance: TypeAlias = Callable[[Image, Camera, Region, bool], Sighting | None]
 """An absolute estimate from a region, or from its mirror image."""
 
-_GLANCE_EVERY_S, _CAREFUL_EVERY_S, _POOR_MATCH = 0.19, 0.09, 0.5
+_GLANCE_EVERY_S, _CAREFUL_EVERY_S, _POOR_MATCH = 0.19, 0.06, 0.76
 _VIEW_SPACING_DEG = 9
-_LEAST_SLIP_DEG, _SLIP_DEG_OF_MISMATCH, _GOOD_MATCH, _NO_MATCH = 0.3, 15, 0.7, 0.25
-"""The smaller the share of a view's patches that match, the further the registration may have slipped."""
+_LEAST_SLIP_DEG, _SLIP_DEG_OF_MISMATCH, _GOOD_MATCH, _NO_MATCH = 0.3, 35, 0.82, 0.65
+"""The worse a view matches, the further the registration may have slipped."""
+_FEW_AGREE = 0.45
 _LINKS = 3
 """How many earlier views a new one is registered against."""
 _VIEW_WEIGHT = 0.3
 """A registration repeats much of its error from one frame to the next."""
-_GLANCE_WEIGHT = 2.0
+_GLANCE_WEIGHT = 1.7
 """An estimator's stated doubt includes a constant offset for each person, which does not disturb tracking."""
 _SHIFT_SHARE = 0.7
 """How much of an adjustment reaches the pose at once. The rest comes through the filter, and so without a jump."""
@@ -134,7 +135,7 @@ class HybridFollower:
         for where in found.values():
             state.observe_view(where.pose, where.information, _VIEW_WEIGHT)
         if near:
-            match = max((where.support / where.usable for where in found.values()), default=_NO_MATCH)
+            match = max((_match(where) for where in found.values()), default=_NO_MATCH)
             self._match += 0.3 * (match - self._match)
         novel = self._learning and angle_deg > _VIEW_SPACING_DEG
         self._wants_view = novel and absolute is None and angle_deg < math.inf and state.time_s > self._glanced_s
@@ -171,3 +172,8 @@ class HybridFollower:
         )
         pose = Pose(state.pose[:, :3], state.pose[:, 3])
         return Sighting(FilteredHead(pose, box, confidence, sd_deg, step=state.step), region)
+
+
+def _match(found: Registration) -> float:
+    """Patches lost to a shadow or a hand do no harm while enough are left. Those that disagree do."""
+    return found.rigidity - max(_FEW_AGREE - found.support / found.usable, 0)

@@ -15,7 +15,7 @@ from headwise.tracking.kalman import STATES, FilteredHead, without_step
 
 AHEAD = 24
 """Each frame is smoothed with at least this many later ones, and at most twice as many."""
-_SHIFT_KEPT = 0.9
+_SHIFT_KEPT = 0.8
 """A correction of the stored views fades by this with each frame that it is carried back."""
 
 

@@ -49,6 +49,11 @@ class Registration(NamedTuple):
     """How many had something in them to match."""
     projection: Floats
 
+    @property
+    def rigidity(self) -> float:
+        """How well the patches that were found agree on one pose: less on a face that has changed its shape."""
+        return self.support / max(np.count_nonzero(self.matches[:, alignment.TRUST]), 1)
+
     def holds(self, least_share: float) -> bool:
         return self.support >= max(_LEAST_SUPPORT, least_share * self.usable)
 
