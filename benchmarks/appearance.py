@@ -1,7 +1,8 @@
-"""Time and memory of the appearance methods: ``HEADWISE_DATA=... python benchmarks/appearance.py [METHOD...]``.
+"""Time and memory of the appearance methods: ``HEADWISE_DATA=... python benchmarks/appearance.py [METHOD... | all]``.
 
-Training is the whole command on Pointing'04 with given boxes. The large set repeats its photos with
-displaced boxes and labels. Estimating is on one thread, from the crop to the angles and the confidence.
+By default it runs the slowest ones. Training is the whole command on Pointing'04 with given boxes. The large set
+repeats its photos with displaced boxes and labels. Estimating is on one thread, from the crop to the angles and the
+confidence.
 """
 
 import os
@@ -23,6 +24,7 @@ from headwise.imaging.crop import Region
 from headwise.media.photos import read_photo
 
 LARGE = 20_000
+SLOWEST = ("metric-manifold", "biased", "supervised-manifold", "snfda", "landmark-svr", "lgbp-svm")
 ON_THE_LARGE_SET = ("metric-manifold", "biased")
 
 
@@ -75,4 +77,4 @@ def main(methods):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or list(PRESETS))
+    main(list(PRESETS) if sys.argv[1:] == ["all"] else sys.argv[1:] or SLOWEST)

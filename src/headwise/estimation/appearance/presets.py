@@ -27,6 +27,7 @@ _PROJECTED: dict[str, Any] = {"dimensions": [100, 30], "shrinkage": [0.5, 0.1]}
 _LINEAR: dict[str, Any] = {"dimensions": 14, "shrinkage": [0.15, 0.6], "pose": "median", "voters": [30, 10]}
 _SUPERVISED: dict[str, Any] = {
     "features": "hog+gabor",
+    "components": 500,
     "metric": "pose",
     "shrinkage": 0.15,
     "placing": "grnn",
@@ -108,7 +109,8 @@ PRESETS = {
         features="hog+gabor",
         embedding="metric",
         placing="barycentric",
-        **_LINEAR,
+        components=700,
+        **_LINEAR | {"dimensions": 18, "shrinkage": 0.15},
     ),
     "lea": _preset("Locally embedded analysis", f"A baseline of {_METRIC}", embedding="lea", **_LINEAR),
     "lfda": _preset("Local Fisher discriminant analysis", f"A baseline of {_METRIC}", embedding="lfda", **_LINEAR),

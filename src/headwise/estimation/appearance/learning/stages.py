@@ -27,7 +27,7 @@ from headwise.estimation.appearance.learning.manifolds import Manifold
 from headwise.estimation.appearance.recipes import MANIFOLDS, Recipe
 from headwise.estimation.appearance.steps import Standardised, Step
 
-_METRIC_DIMENSIONS = 14
+_METRIC_DIMENSIONS = 20
 _MOST_FOR_A_KERNEL = 2000
 
 
