@@ -158,7 +158,9 @@ def test_init_starts_from_the_model_and_its_file_measures_alike(sets, cli, portr
     assert 0 < before.pose.angle_to_deg(after.pose) < 3
     assert after.pose.position_mm == pytest.approx(before.pose.position_mm, abs=25)
     card, shipped = NetworkFile(model, "network").card, NetworkFile(MODELS / "network.onnx", "network").card
-    assert card == replace(shipped, trained_on=(*shipped.trained_on, "cabin"), licence=f"{shipped.licence}; CC0")
+    # The user's labels now say where pitch is zero.
+    names, licence = (*shipped.trained_on, "cabin"), f"{shipped.licence}; CC0"
+    assert card == replace(shipped, trained_on=names, licence=licence, zero_pitch_deg=0)
     assert b'.py", line' not in model.read_bytes()
 
 
