@@ -52,7 +52,7 @@ class Registration(NamedTuple):
     @property
     def rigidity(self) -> float:
         """How well the patches that were found agree on one pose: less on a face that has changed its shape."""
-        return self.support / max(np.count_nonzero(self.matches[:, alignment.TRUST]), 1)
+        return self.support / max(int(np.count_nonzero(self.matches[:, alignment.TRUST])), 1)
 
     def holds(self, least_share: float) -> bool:
         return self.support >= max(_LEAST_SUPPORT, least_share * self.usable)
