@@ -55,7 +55,7 @@ class TextureMap:
             basis = np.vstack([(ahead - behind) / 2, lights * self._unwrap(pixels, window, pose)])
             self._bases.append(basis.astype(np.float32))
         slopes = (cv2.Sobel(pixels, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1)))
-        self._slopes = np.array([self._unwrap(slope, window, pose) for slope in slopes])
+        self._slopes = np.array([self._unwrap(np.asarray(slope, np.float32), window, pose) for slope in slopes])
 
     def _unwrap(self, pixels: Floats, window: Window, pose: Floats) -> Floats:
         at = project(window.projection, pose, self._points).astype(np.float32)[None]
@@ -95,7 +95,7 @@ class TextureMap:
         seen, look, (across, down) = self._unwrap(pixels, window, pose), self._bases[-1][6], self._slopes
 
         def total(values: Floats) -> Floats:
-            return np.bincount(self._blocks, values, len(self.sites))
+            return np.asarray(np.bincount(self._blocks, values, len(self.sites)), float)
 
         energy = total(look * look) + 1
         change = seen * np.sqrt(energy / (total(seen * seen) + 1))[self._blocks] - look
@@ -108,7 +108,7 @@ class TextureMap:
         spread += np.eye(2) * (slack_mm[self.sites, None, None] / STEP_MM) ** 2
         trusted = (left < _BLOCK_MOST_MISFIT) & (total(np.ones(len(seen))) >= _BLOCK_LEAST_TEXELS)
         information = np.linalg.inv(spread).reshape(-1, 4)[:, [0, 1, 3]] * trusted[:, None]
-        return np.c_[project(window.projection, pose, self._centres) - shift, information, trusted]
+        return np.column_stack([project(window.projection, pose, self._centres) - shift, information, trusted])
 
 
 def _softened(window: Window, reach: float) -> Floats:
