@@ -30,6 +30,7 @@ _CHANGED_BLOCKS = 2
 _HEAD_REACH = 0.85
 """How far a followed head's own motion reaches from its centre, in sizes: hair and neck too."""
 _BUST = np.array([[-0.9, -1.2, 0.9, 0.6], [-1.5, 0.6, 1.5, 3.0]])
+"""The hair and the shoulders, in sizes."""
 
 
 @dataclass(eq=False)
@@ -123,9 +124,10 @@ def _has_changed(watch: _Watch, picture: Image, heads: Sequence[Region]) -> bool
         centre = round((head.x - x + size / 2) * cells_a_pixel), round((head.y - y + size / 2) * cells_a_pixel)
         (across, down), span = centre, head.size * cells_a_pixel
         cv2.circle(change, centre, round(_HEAD_REACH * span), 0, cv2.FILLED)
-        # Faces this much smaller are far behind, where this person's hair and shoulders would hide them.
-        if head.size > 2 * watch.level.largest_px and abs(head.roll_deg) < 45:
-            for left, top, right, bottom in (_BUST * span + (across, down, across, down)).astype(int).tolist():
+        if abs(head.roll_deg) < 45:
+            # Faces this much smaller are far behind, where this person's shoulders would hide them.
+            hiding = _BUST if head.size > 2 * watch.level.largest_px else _BUST[:1]
+            for left, top, right, bottom in (hiding * span + (across, down, across, down)).astype(int).tolist():
                 cv2.rectangle(change, (left, top), (right, bottom), 0, cv2.FILLED)
     # A face changes a patch. A shoulder that shifts changes only a thin line, which no 2 x 2 block fits in.
     patches = cv2.erode((change > threshold).view(np.uint8), np.ones((2, 2), np.uint8), borderValue=0)
