@@ -50,7 +50,7 @@ WITHOUT = {
     "Bundle adjustment": patch.object(Keyframes, "adjust"),
     "The person's shape": patch.object(surface, "average_head", lambda: replace(_average, modes=0 * _average.modes)),
     "The slip": patch.multiple(hybrid, _LEAST_SLIP_DEG=0.01, _SLIP_DEG_OF_MISMATCH=0),
-    "Landmarks": patch.object(CombinedEstimator, "_join", lambda self, image, camera, seen: seen),
+    "Landmarks": patch.object(CombinedEstimator, "second_opinion", return_value=None),
     "Mirrored glances": patch.object(NetworkEstimator, "glance", lambda *given: _glance(*given[:4])),
 }
 

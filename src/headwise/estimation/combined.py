@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from headwise.arrays import Image
+from headwise.arrays import Floats, Image
 from headwise.estimation.network.estimator import NetworkEstimator
 from headwise.geometry import rotations
 from headwise.geometry.camera import Camera
@@ -34,15 +34,19 @@ class CombinedEstimator:
     def estimate(self, image: Image, camera: Camera, regions: Sequence[Region]) -> list[Sighting | None]:
         return [seen and self._join(image, camera, seen) for seen in self.network.estimate(image, camera, regions)]
 
-    def glance(self, image: Image, camera: Camera, region: Region, mirrored: bool = False) -> Sighting | None:
-        seen = self.network.glance(image, camera, region, mirrored)
+    def glance(self, image: Image, camera: Camera, region: Region) -> Sighting | None:
+        seen = self.network.glance(image, camera, region)
         return seen and self._join(image, camera, seen)
+
+    def second_opinion(self, image: Image, camera: Camera, region: Region, rotation: Floats) -> Sighting | None:
+        """The landmarks' estimate of a head at about this rotation (3, 3), if it faces the camera well enough."""
+        if region.box.camera_from_sightline(camera)[:, 2] @ rotation[:, 2] < _LEAST_FACING:
+            return None
+        return self.landmarks.glance(image, camera, region)
 
     def _join(self, image: Image, camera: Camera, seen: Sighting) -> Sighting:
         head = seen.head
-        if head.box.camera_from_sightline(camera)[:, 2] @ head.pose.rotation[:, 2] < _LEAST_FACING:
-            return seen
-        other = self.landmarks.glance(image, camera, seen.region)
+        other = self.second_opinion(image, camera, seen.region, head.pose.rotation)
         if other is None or other.covariance is None or seen.covariance is None:
             return seen
         apart = rotations.log(other.head.pose.rotation @ head.pose.rotation.T)

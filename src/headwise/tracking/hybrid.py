@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from headwise.arrays import Image
+from headwise.arrays import Floats, Image
 from headwise.geometry.camera import Camera
 from headwise.geometry.pose import Pose
 from headwise.heads import Head
@@ -26,6 +26,8 @@ from headwise.tracking.templates import Patches, Registration, Sites
 
 Glance: TypeAlias = Callable[[Image, Camera, Region, bool], Sighting | None]
 """An absolute estimate from a region, or from its mirror image."""
+Opinion: TypeAlias = Callable[[Image, Camera, Region, Floats], Sighting | None]
+"""Another estimate of a head whose rotation is roughly known."""
 
 _GLANCE_EVERY_S, _CAREFUL_EVERY_S, _POOR_MATCH = 0.19, 0.06, 0.76
 _VIEW_SPACING_DEG = 9
@@ -38,6 +40,9 @@ _VIEW_WEIGHT = 0.3
 """A registration repeats much of its error from one frame to the next."""
 _GLANCE_WEIGHT = 1.7
 """An estimator's stated doubt includes a constant offset for each person, which does not disturb tracking."""
+_OPINION_WEIGHT = 1.7
+_LONG_FRAME_S = 0.05
+"""With less between frames, a second opinion waits for the next: both in one would delay a live pose."""
 _SHIFT_SHARE = 0.7
 """How much of an adjustment reaches the pose at once. The rest comes through the filter, and so without a jump."""
 _SHARED_VARIANCE = 0.15
@@ -49,10 +54,10 @@ _PHOTO_SIDE, _PHOTO_MARGIN = 160, 1.6
 
 
 class HybridFollower:
-    """One head's state. The ``careful`` glance is taken, and more often, while stored views match poorly."""
+    """One head's state. While stored views match poorly, glances come more often, each with a second opinion."""
 
-    def __init__(self, quick: Glance, careful: Glance, surface: Surface) -> None:
-        self._quick, self._careful, self._mirrored = quick, careful, False
+    def __init__(self, glance: Glance, opinion: Opinion, surface: Surface) -> None:
+        self._glance, self._opinion, self._mirrored = glance, opinion, False
         self.model = Keyframes(Sites(surface))
         self._slack_mm = _SLACK_MM + _SLACK_OF_MOBILITY * self.model.sites.mobility_mm
         self._learning = True
@@ -63,7 +68,7 @@ class HybridFollower:
         self._motion: Motion | None = None
         self._unsettled: Keyframe | None = None
         self._seen_s = self._glanced_s = self._adjusted_s = time_s
-        self._doubted = self._wants_view = False
+        self._doubted = self._wants_view = self._wants_opinion = False
         self._doubt = absolute.variance
         self._match = _GOOD_MATCH
         picture = Pyramid(image, camera, sighting.region)
@@ -83,6 +88,7 @@ class HybridFollower:
 
     def follow(self, image: Image, camera: Camera, time_s: float) -> Sighting | None:
         state = self._filter
+        has_time = time_s - state.time_s > _LONG_FRAME_S
         state.predict(time_s, math.radians(_LEAST_SLIP_DEG + _SLIP_DEG_OF_MISMATCH * max(_GOOD_MATCH - self._match, 0)))
         picture = Pyramid(image, camera, outline(state.pose, camera)[1])
         agreement = 0.0 if self._motion is None else self._motion.carry(state, picture, self._slack_mm)
@@ -98,8 +104,7 @@ class HybridFollower:
         ):
             self._glanced_s = time_s
             self._mirrored = not self._mirrored  # The network errs differently on a mirror image: turns average that.
-            glance = self._careful if poor else self._quick
-            sighting = glance(image, camera, outline(state.pose, camera)[1], self._mirrored)
+            sighting = self._glance(image, camera, outline(state.pose, camera)[1], self._mirrored)
             if sighting is not None:
                 absolute = Absolute.of(sighting)
                 surprised = absolute.surprise(state.pose, state.covariance[:6, :6]) > _MOST_SURPRISE
@@ -109,7 +114,7 @@ class HybridFollower:
                     return self.start(image, camera, time_s, sighting)
                 self._absolute, self._seen_s, self._doubted = absolute, time_s, surprised
                 self._doubt += 0.4 * (absolute.variance - self._doubt)
-                absolute = None if surprised else absolute
+                absolute, self._wants_opinion = None if surprised else absolute, poor
             elif not moving or time_s - self._seen_s > _UNSEEN_S:
                 self._motion = None
                 state.velocity *= 0.5
@@ -119,7 +124,20 @@ class HybridFollower:
         self._anchor(image, camera, picture, absolute)
         if absolute is not None and moving:
             state.observe_pose(absolute.pose, absolute.information, _GLANCE_WEIGHT)
+        if self._wants_opinion and (has_time or time_s > self._glanced_s):
+            self._consult(image, camera)
         return self._report(picture, camera)
+
+    def _consult(self, image: Image, camera: Camera) -> None:
+        """Take in the second opinion's rotation. Its position has another scale than the glances'."""
+        state, self._wants_opinion = self._filter, False
+        if sighting := self._opinion(image, camera, outline(state.pose, camera)[1], state.pose[:, :3]):
+            other = Absolute.of(sighting)
+            information = np.zeros((6, 6))
+            information[:3, :3] = other.information[:3, :3]
+            miss = twist_between(state.pose, other.pose)
+            if miss @ information @ miss < _MOST_SURPRISE / 2:
+                state.observe_pose(other.pose, information, _OPINION_WEIGHT)
 
     def _anchor(self, image: Image, camera: Camera, picture: Pyramid, absolute: Absolute | None) -> None:
         """Hold the pose to the nearest view, and learn from the frame."""
