@@ -29,7 +29,7 @@ Glance: TypeAlias = Callable[[Image, Camera, Region, bool], Sighting | None]
 Opinion: TypeAlias = Callable[[Image, Camera, Region, Floats], Sighting | None]
 """Another estimate of a head whose rotation is roughly known."""
 
-_GLANCE_EVERY_S, _CAREFUL_EVERY_S, _POOR_MATCH = 0.19, 0.06, 0.76
+_GLANCE_EVERY_S, _CAREFUL_EVERY_S, _POOR_MATCH = 0.32, 0.06, 0.745
 _VIEW_SPACING_DEG = 9
 _LEAST_SLIP_DEG, _SLIP_DEG_OF_MISMATCH, _GOOD_MATCH, _NO_MATCH = 0.3, 35, 0.82, 0.65
 """The worse a view matches, the further the registration may have slipped."""
@@ -38,7 +38,7 @@ _LINKS = 3
 """How many earlier views a new one is registered against."""
 _VIEW_WEIGHT = 0.3
 """A registration repeats much of its error from one frame to the next."""
-_GLANCE_WEIGHT = 1.7
+_GLANCE_WEIGHT = 2.2
 """An estimator's stated doubt includes a constant offset for each person, which does not disturb tracking."""
 _OPINION_WEIGHT = 1.7
 _LONG_FRAME_S = 0.05
