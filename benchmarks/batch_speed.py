@@ -6,29 +6,15 @@ Each time is the whole command's, start-up included, and the best of ``--repeats
 """
 
 import argparse
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
+
+from whole_command import HEADWISE, Cost, cost
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from cluster import dask_cluster
-
-
-class Cost(NamedTuple):
-    wall_s: float
-    processor_s: float
-    """Of the command and the workers that it started."""
-
-
-def timed(*arguments: object) -> Cost:
-    start_s, used_s = time.perf_counter(), sum(os.times()[2:4])
-    subprocess.run([sys.executable, "-m", "headwise", *map(str, arguments)], check=True, capture_output=True)
-    return Cost(time.perf_counter() - start_s, sum(os.times()[2:4]) - used_s)
 
 
 def main() -> None:
@@ -43,14 +29,14 @@ def main() -> None:
         videos.mkdir()
         for index in range(given.copies):
             shutil.copy(given.video, videos / f"{index}{given.video.suffix}")
-        timed("track", given.video, "-o", alone)
+        cost([*HEADWISE, "track", given.video, "-o", alone])
 
         def batch(*options: object) -> Cost:
-            cost = timed("batch", videos, "-o", out, *options)
+            spent = cost([*HEADWISE, "batch", videos, "-o", out, *options])
             if any((out / f"{index}.csv").read_bytes() != alone.read_bytes() for index in range(given.copies)):
                 sys.exit("a table differs from track's")
             shutil.rmtree(out)
-            return cost
+            return spent
 
         def best(workers: int) -> Cost:
             if not given.dask:
@@ -60,8 +46,8 @@ def main() -> None:
 
         one, two = best(1), best(2)
     print("| Videos | Workers | One, s | Two, s | Times as fast | Processor s: one | two |\n" + "| --- " * 7 + "|")
-    cells = f"{one.wall_s:.1f} | {two.wall_s:.1f} | {one.wall_s / two.wall_s:.2f}"
-    used = "| " if given.dask else f"{one.processor_s:.1f} | {two.processor_s:.1f}"
+    cells = f"{one.seconds:.1f} | {two.seconds:.1f} | {one.seconds / two.seconds:.2f}"
+    used = "| " if given.dask else f"{one.cpu_s:.1f} | {two.cpu_s:.1f}"
     print(f"| {given.copies} of `{given.video.name}` | {'Dask' if given.dask else 'local'} | {cells} | {used} |")
 
 

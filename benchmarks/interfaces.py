@@ -18,9 +18,9 @@ import urllib.parse
 import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-HEADWISE = [sys.executable, "-m", "headwise"]
+from whole_command import HEADWISE, Cost, cost, first_pose_s
+
 DECODE = """import av, sys, time
 start, container = time.perf_counter(), av.open(sys.argv[1])
 container.streams.video[0].cctx.thread_count = 1
@@ -86,26 +86,6 @@ WITH_HEAD_MODEL = [
 ]
 
 
-class Cost(NamedTuple):
-    seconds: float
-    cpu_s: float
-    peak_mb: float
-    printed: str
-
-
-def cost(command: list[str]) -> Cost:
-    """Peak memory is that of the largest process."""
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        start, child = time.perf_counter(), subprocess.Popen(command, stdout=out, stderr=err)
-        _, child.returncode, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
-        out.seek(0), err.seek(0)
-        if child.returncode:
-            sys.exit(f"{shlex.join(command)} failed: {err.read()}")
-        peak_mb = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-        return Cost(seconds, usage.ru_utime + usage.ru_stime, peak_mb, out.read())
-
-
 def headwise(line: str) -> Cost:
     return cost([*HEADWISE, *shlex.split(line)])
 
@@ -114,19 +94,11 @@ def python(script: str, *arguments: str) -> Cost:
     return cost([sys.executable, "-c", script, *arguments])
 
 
-def first_pose_s(video: str) -> float:
-    start = time.perf_counter()
-    with subprocess.Popen([*HEADWISE, "track", video], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
-        row, seconds = [child.stdout.readline() for _ in range(2)][1], time.perf_counter() - start
-        child.kill()
-    assert b"measured" in row, row
-    return seconds
-
-
 def floors() -> Iterator[list[str]]:
     yield ["Start-up", "Seconds"]
     yield ["`headwise --help`", f"{statistics.median(headwise('--help').seconds for _ in range(5)):.2f}"]
-    yield ["To the first pose, 480p", f"{statistics.median(first_pose_s('480p-60s.mp4') for _ in range(5)):.2f}"]
+    track = [*HEADWISE, "track", "480p-60s.mp4"]
+    yield ["To the first pose, 480p", f"{statistics.median(first_pose_s(track) for _ in range(5)):.2f}"]
     yield []
     yield ["A minute of 1080p H.264", "`track`, s", "Decoding alone, s", "Ratio", "Decoding to RGB, s", "Ratio"]
     for megabits in (2, 8, 16):

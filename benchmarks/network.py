@@ -13,7 +13,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
-from whole_command import HEADWISE, timed
+from whole_command import HEADWISE, cost
 
 from headwise import Box, Camera
 from headwise.datasets.reading import read_photos_or_clips, read_set
@@ -116,7 +116,7 @@ def speed(data, model):
     images = data / "aflw2000/images"
     with tempfile.TemporaryDirectory() as folder:
         command = [*HEADWISE, "estimate", images, "--model", model, "-o", Path(folder, "poses.csv")]
-        seconds = min(timed(command)[0] for _ in range(2))
+        seconds = min(cost(command).seconds for _ in range(2))
     rows.append(("Default `estimate`, whole command, photos a second", len(list(images.glob("*.jpg"))) / seconds))
     table(("Figure", "Measured"), rows)
 

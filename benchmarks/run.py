@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 import platformdirs
-from whole_command import HEADWISE, measure_video_command, timed
+from whole_command import HEADWISE, cost, measure_video_command
 
 PEERS = {
     "facemesh": ["mediapipe==0.10.21"],
@@ -78,7 +78,7 @@ def photos(data: Path, work: Path, methods: list[str]) -> None:
     for method in methods:
         command = [*HEADWISE, "estimate", folder / "images", "--relative-to", "sightline", "-o", table]
         for suffix, boxes in (("", []), (", given boxes", ["--boxes", folder / "boxes.csv"])):
-            seconds, _ = timed([*command, *method_option(method), *boxes])
+            seconds = cost([*command, *method_option(method), *boxes]).seconds
             scores = last_json(sys.executable, data.parent / "judge/score.py", "stills", folder / "labels.csv", table)
             rows[f"headwise {method}{suffix}"] = scores | ({} if boxes else {"photos a second": count / seconds})
     print_table("Photos", rows)

@@ -1,24 +1,39 @@
 """What a user waits for: the ``track`` command's speed, its time to the first pose, and its memory."""
 
 import os
+import shlex
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 HEADWISE = [sys.executable, "-m", "headwise"]
 FPS = 30
 
 
-def timed(command: Sequence[object]) -> tuple[float, float]:
-    """A command's seconds, and its peak resident memory in MB."""
-    start = time.perf_counter()
-    _, status, usage = os.wait4(os.posix_spawn(str(command[0]), [str(part) for part in command], os.environ), 0)
-    if status:
-        sys.exit(f"{' '.join(map(str, command))} failed")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+class Cost(NamedTuple):
+    seconds: float
+    cpu_s: float
+    peak_mb: float
+    printed: str
+
+
+def cost(parts: Sequence[object]) -> Cost:
+    """Processor time includes the workers that it started. Peak memory is that of the largest process."""
+    command = [str(part) for part in parts]
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        start, child = time.perf_counter(), subprocess.Popen(command, stdout=out, stderr=err)
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - start
+        out.seek(0), err.seek(0)
+        if child.returncode:
+            sys.exit(f"{shlex.join(command)} failed: {err.read()}")
+        peak_mb = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+        return Cost(seconds, usage.ru_utime + usage.ru_stime, peak_mb, out.read())
 
 
 def first_pose_s(command: Sequence[object]) -> float:
@@ -66,11 +81,11 @@ def measure_video_command(clip: Path, work: Path, options: Sequence[str]) -> dic
         with ProcessPoolExecutor(1) as pool:
             pool.submit(write_videos, clip, minute, ten_minutes).result()
     track = [*HEADWISE, "track", *options]
-    timed([*track, clip, "-o", work / "poses.csv"])  # Fills the caches, as a user's first run does.
-    seconds, peak_mb = timed([*track, minute, "-o", work / "poses.csv"])
+    cost([*track, clip, "-o", work / "poses.csv"])  # Fills the caches, as a user's first run does.
+    seconds, _, peak_mb, _ = cost([*track, minute, "-o", work / "poses.csv"])
     return {
         "frames a second": 60 * FPS / seconds,
         "first pose, s": sorted(first_pose_s([*track, minute]) for _ in range(3))[1],
         "peak MB, 1 minute": peak_mb,
-        "peak MB, 10 minutes": timed([*track, ten_minutes, "-o", work / "poses.csv"])[1],
+        "peak MB, 10 minutes": cost([*track, ten_minutes, "-o", work / "poses.csv"]).peak_mb,
     }
