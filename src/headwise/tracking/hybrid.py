@@ -142,11 +142,12 @@ class HybridFollower:
     def _anchor(self, image: Image, camera: Camera, picture: Pyramid, absolute: Absolute | None) -> None:
         """Hold the pose to the nearest view, and learn from the frame."""
         state, model = self._filter, self.model
-        near = model.near(state.slipped, _LINKS + 1, 30)
+        expected = state.slipped
+        near = model.near(expected, _LINKS + 1, 30)
         found: dict[Keyframe, Registration] = {}
         angle_deg = math.inf
         for view, away_deg in near[:2]:
-            if where := model.find(view, away_deg, picture, state.slipped):
+            if where := model.find(view, away_deg, picture, expected):
                 found[view], angle_deg = where, min(angle_deg, away_deg)
                 if self._learning:
                     break
