@@ -14,7 +14,7 @@ from torch import Tensor
 from headwise.arrays import Floats, Ints
 from headwise.errors import HeadwiseError
 from headwise.training.learner import Learner
-from headwise.training.optimiser import Optimiser
+from headwise.training.optimiser import Optimiser, has_bfloat16
 from headwise.training.tiles import Tiles
 
 SAVE_EVERY_S = 60.0
@@ -60,7 +60,7 @@ def fit(
         first = saved["step"]
     feed, augment = _Feed(tiles, schedule.batch, device), network.augmenter(schedule.low_resolution).to(device)
     watched = torch.zeros((), device=device)
-    half = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+    half = has_bfloat16(device)
 
     def learn() -> None:
         batch = augment(feed.pixels, feed.backdrops, feed.labels)

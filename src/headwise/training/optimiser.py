@@ -16,6 +16,11 @@ from headwise.training.learner import Learner
 _MOMENTUM, _DECAY = 0.93, 0.05
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the device multiplies 16-bit floats natively. One that emulates them is slower than at 32 bits."""
+    return device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+
+
 class Optimiser:
     """``rate`` is a tensor, so that a schedule can change it under a recorded graph."""
 
@@ -57,7 +62,7 @@ def _orthogonalised(matrices: Tensor) -> Tensor:
     """Matrices (n, rows, columns) with their singular values brought near 1, by Newton-Schulz steps."""
     tall = matrices.shape[1] > matrices.shape[2]
     x: Tensor = (matrices.mT if tall else matrices) / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-9)
-    x = x.bfloat16() if x.is_cuda else x
+    x = x.bfloat16() if has_bfloat16(x.device) else x
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
