@@ -198,12 +198,12 @@ def test_bad_input_stops_before_training(sets, cli, workdir, row, options, messa
     assert "step" not in outcome.err
 
 
-@pytest.mark.parametrize("alpha", [0, 2])
-def test_hopenets_loss_is_cross_entropy_plus_alpha_times_the_squared_error(alpha):
+@pytest.mark.parametrize(("alpha", "convention"), [(0, "headwise"), (2, "headwise"), (2, "hopenet")])
+def test_hopenets_loss_is_cross_entropy_plus_alpha_times_the_squared_error(alpha, convention):
     from headwise.training.augment import Batch
 
-    network = Hopenet(hopenet_card("test_resnet", 32, alpha))
-    rotation = torch.tensor(rotations.from_angles([(30, -12, 6)], "hopenet"), dtype=torch.float32)
+    network = Hopenet(replace(hopenet_card("test_resnet", 32, alpha), convention=convention))
+    rotation = torch.tensor(rotations.from_angles([(30, -12, 6)], convention), dtype=torch.float32)
     batch = Batch(None, rotation, torch.ones(1, 3), None, None, torch.ones(1), torch.eye(3)[None])
     logits = torch.zeros(3, 66)
     logits[[0, 1, 2], [43, 29, 35]] = np.log(65)  # Half of the belief, in the bins at 3i - 99.
@@ -222,8 +222,9 @@ def test_the_authors_checkpoint_gives_the_angles_of_their_network(tmp_path):
     with torch.no_grad():
         features = resnet(pixels)
         expected = [3 * (layer(features).softmax(1) * torch.arange(66)).sum().item() - 99 for layer in layers.values()]
-        angles = from_authors_checkpoint(tmp_path / "hopenet.pkl").eval()(pixels)[0].tolist()
-    assert angles == pytest.approx(expected, abs=0.01)
+        imported = from_authors_checkpoint(tmp_path / "hopenet.pkl").eval()
+        assert imported(pixels)[0].tolist() == pytest.approx(expected, abs=0.01)
+    assert imported.card.convention == "hopenet"
 
 
 def test_a_checkpoint_runs_no_code(tmp_path):

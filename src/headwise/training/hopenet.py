@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 import timm
@@ -13,16 +14,19 @@ from headwise.errors import HeadwiseError
 from headwise.estimation.network.model_file import ModelCard
 from headwise.files import naming
 from headwise.training.augment import Augmenter, Batch
-from headwise.training.learner import Learner, complete_labels, masked_mean
+from headwise.training.learner import Learner, complete_labels, euler_angles, masked_mean
 
 BINS, BIN_DEG, LIMIT_DEG = 66, 3.0, 99.0
 _ANGLES = ("yaw", "pitch", "roll")
 
 
 def hopenet_card(backbone: str = "resnet50", side: int = 224, alpha: float = 1.0, bins: bool = True) -> ModelCard:
-    """Without ``bins``, each angle is regressed directly, as in the paper's comparison."""
+    """Without ``bins``, each angle is regressed directly, as in the paper's comparison.
+
+    The angles are ours. In the authors' order, pitch and roll swing wildly near profile, and swamp the squared error.
+    """
     mean, std = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
-    return ModelCard("hopenet", side, 1.4, mean, std, "hopenet", {"backbone": backbone, "alpha": alpha, "bins": bins})
+    return ModelCard("hopenet", side, 1.4, mean, std, "headwise", {"backbone": backbone, "alpha": alpha, "bins": bins})
 
 
 class Hopenet(Learner):
@@ -63,13 +67,7 @@ class Hopenet(Learner):
 
     def loss(self, outputs: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
         r = complete_labels(batch, batch.roll)
-        # Past profile, Rx·Ry·Rz has a second solution, with small pitch and roll, which the bins can hold.
-        side = torch.where(r[:, 2, 2] < 0, -1.0, 1.0)
-        yaw = torch.atan2(r[:, 0, 2], side * torch.hypot(r[:, 0, 0], r[:, 0, 1]))
-        pitch, roll = (
-            torch.atan2(side * a, side * b) for a, b in ((r[:, 1, 2], r[:, 2, 2]), (-r[:, 0, 1], r[:, 0, 0]))
-        )
-        truth = torch.stack([yaw, pitch, roll], 1).rad2deg()
+        truth = (_authors_angles(r) if self.card.convention == "hopenet" else euler_angles(r)).rad2deg()
         usable = batch.known * (batch.present * (truth.abs().amax(1) < LIMIT_DEG))[:, None]
         error = outputs[:, :3] - truth
         loss = error.square()
@@ -81,9 +79,17 @@ class Hopenet(Learner):
         return masked_mean(loss, usable), masked_mean(error.detach().abs(), usable)
 
 
+def _authors_angles(r: Tensor) -> Tensor:
+    """Past profile, Rx·Ry·Rz has a second solution, with small pitch and roll, which the bins can hold."""
+    side = torch.where(r[:, 2, 2] < 0, -1.0, 1.0)
+    yaw = torch.atan2(r[:, 0, 2], side * torch.hypot(r[:, 0, 0], r[:, 0, 1]))
+    pitch, roll = (torch.atan2(side * a, side * b) for a, b in ((r[:, 1, 2], r[:, 2, 2]), (-r[:, 0, 1], r[:, 0, 0])))
+    return torch.stack([yaw, pitch, roll], 1)
+
+
 def from_authors_checkpoint(path: Path) -> Hopenet:
     """Read a ResNet-50 state saved by the authors' code. Only tensors are read: nothing in the file runs."""
-    network = Hopenet(hopenet_card())
+    network = Hopenet(replace(hopenet_card(), convention="hopenet"))
     try:
         with naming(path), path.open("rb") as file:
             saved = torch.load(file, map_location="cpu", weights_only=True)

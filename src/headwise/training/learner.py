@@ -35,13 +35,14 @@ def masked_mean(values: Tensor, weights: Tensor) -> Tensor:
 
 def complete_labels(batch: Batch, guess: Tensor) -> Tensor:
     """Rotations (n, 3, 3) in which any angle that the labels lack is the guess's, and so teaches nothing."""
-    labelled, guessed = (_angles(batch.roll.mT @ rotation) for rotation in (batch.rotation, guess.detach()))
+    labelled, guessed = (euler_angles(batch.roll.mT @ rotation) for rotation in (batch.rotation, guess.detach()))
     yaw, pitch, roll = torch.where(batch.known > 0, labelled, guessed).unbind(1)
     mixed = batch.roll @ _about(1, yaw) @ _about(0, -pitch) @ _about(2, roll)
     return torch.where(batch.known.prod(1)[:, None, None] > 0, batch.rotation, mixed)
 
 
-def _angles(r: Tensor) -> Tensor:
+def euler_angles(r: Tensor) -> Tensor:
+    """Yaw, pitch and roll (n, 3) in radians, in our convention."""
     pitch = torch.atan2(r[:, 1, 2], torch.hypot(r[:, 1, 0], r[:, 1, 1]))
     return torch.stack([torch.atan2(r[:, 0, 2], r[:, 2, 2]), pitch, torch.atan2(r[:, 1, 0], r[:, 1, 1])], 1)
 
