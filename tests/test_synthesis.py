@@ -90,6 +90,13 @@ def test_face_mesh_reads_the_labelled_pose_in_near_frontal_renders(made):
     assert (np.median(np.abs(gaps), axis=0) < 5).all()
 
 
+def test_a_rendered_face_lies_as_the_average_one_does(made, head):
+    rng, skin = np.random.default_rng(0), Skin.of(load_portraits(made / "portraits.npz")[0], head)
+    for _ in range(5):
+        face = shots.lookalike(head, skin, rng).shape[head.landmarks]
+        assert rotations.angle_between_deg(similarity(head.neutral[head.landmarks], face).rotation, np.eye(3)) < 0.1
+
+
 def test_poses_reach_past_profile_and_upside_down(made):
     labelled = read_set(made)
     assert len(labelled) == RENDERS

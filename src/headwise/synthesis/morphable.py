@@ -10,6 +10,7 @@ import numpy as np
 
 from headwise.arrays import Flags, Floats, Ints
 from headwise.errors import HeadwiseError
+from headwise.geometry.procrustes import similarity
 from headwise.npz import reading_arrays
 
 FACE_END, SKIN_END, MOUTH_END = 9409, 11248, 13294
@@ -66,6 +67,14 @@ class MorphableHead:
         """How much larger than the average this person's face is."""
         own, average = (points[self.landmarks] for points in (shape, self.neutral))
         return float(np.sqrt(own.var(axis=0).sum() / average.var(axis=0).sum()))
+
+    def levelled(self, shape: Floats) -> Floats:
+        """The shape turned about its eyes until its face lies as the average one does.
+
+        ICT's faces sit on their skulls at pitches that differ by 1.7°, which no picture of a face can tell.
+        """
+        lean = similarity(self.neutral[self.landmarks], shape[self.landmarks]).rotation
+        return shape @ lean.astype(np.float32)
 
     @cached_property
     def opposite(self) -> Ints:

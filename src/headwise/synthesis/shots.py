@@ -72,7 +72,8 @@ def lookalike(head: MorphableHead, skin: Skin, rng: Generator) -> Bust:
     kept = 1.0 if rng.random() < 0.25 else rng.uniform(0.3, 1)
     identity = rng.normal(0, np.sqrt(1 - kept**2) + 0.2, len(skin.portrait.fit.identity))
     identity[0] = rng.uniform(1, 3) if rng.random() < 0.08 else 0
-    return Bust.random(head, skin, head.shape(identity + kept * skin.portrait.fit.identity), rng)
+    shape = head.shape(identity + kept * skin.portrait.fit.identity)
+    return Bust.random(head, skin, head.levelled(shape), rng)
 
 
 def render(bust: Bust, backdrop: Image, rng: Generator) -> Shot:
