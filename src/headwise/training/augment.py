@@ -48,14 +48,14 @@ class Augmenter(nn.Module):
     def forward(self, pixels: Tensor, backdrops: Tensor, labels: Tensor) -> Batch:
         """``backdrops`` are other tiles, which stand in for what lies outside a photo."""
         draw = _Dice(len(pixels), pixels.device)
-        missed = draw.chance(0.035 * self._strays)
+        missed = draw.chance(0.025 * self._strays)
         # Most crops are close, as a tracker's are; the rest are as loose as a detector's.
-        looseness = 0.4 + 0.9 * draw.chance(0.35)
+        looseness = 0.4 + 0.9 * draw.chance(0.2)
         direction = draw.uniform(0, 2 * math.pi)
         away = torch.where(missed > 0, draw.uniform(0.62, 1.1), 0.11 * looseness * draw.normal().abs().clamp(max=2.4))
         centre = 2 / tiles.MARGIN * away[:, None] * torch.stack([direction.cos(), direction.sin()], 1)
         span = self._card.margin / tiles.MARGIN * (0.13 * looseness * draw.normal().clamp(-2.4, 2.4) - missed / 2).exp()
-        angle = self._roll_sd * looseness * draw.normal() + draw.chance(0.03 * self._strays) * draw.uniform(-3.1, 3.1)
+        angle = self._roll_sd * looseness * draw.normal() + draw.chance(0.015 * self._strays) * draw.uniform(-3.1, 3.1)
         flip, cos, sin, zero = 1 - 2 * draw.chance(0.5), angle.cos(), angle.sin(), 0 * angle
         roll = torch.stack([cos, -sin, zero, sin, cos, zero, zero, zero, zero + 1], 1).view(-1, 3, 3)
         mirror = torch.stack([flip, zero + 1, zero + 1], 1)
@@ -82,14 +82,14 @@ class Augmenter(nn.Module):
         x, y = x + centre[:, 0, None, None], y + centre[:, 1, None, None]
         stack = torch.cat([pixels, (pixels[:, :1] > 0).to(pixels.dtype)], 1).float()
         sampled = functional.grid_sample(stack, torch.stack([x, y], -1), padding_mode="reflection", align_corners=False)
-        whole = 2 * draw.chance(0.75)
+        whole = 2 * draw.chance(0.85)
         left, right, top, bottom = ((draw.uniform(0.33, 0.95) + whole)[:, None, None] for _ in range(4))
         kept = ((x > -left) & (x < right) & (y > -top - 0.1) & (y < bottom + 0.1))[:, None]
         inside, side = sampled[:, -1:] * kept, self._card.side
-        behind = backdrops[:, :, :side, :side].flip(2) * draw.chance(0.75)[:, None, None, None]
+        behind = backdrops[:, :, :side, :side].flip(2) * draw.chance(0.85)[:, None, None, None]
         crops = sampled[:, :-1] * kept + (1 - inside) * behind
         across, down = ((steps - draw.uniform(-1, 1)[:, None]).abs() < draw.uniform(0.05, 0.4)[:, None] for _ in "xy")
-        patch = across[:, None, None] & down[:, None, :, None] & (draw.chance(0.12) > 0)[:, None, None, None]
+        patch = across[:, None, None] & down[:, None, :, None] & (draw.chance(0.05) > 0)[:, None, None, None]
         return torch.where(patch, behind.roll(1, 0), crops) / 255
 
     def _vary(self, crops: Tensor, draw: _Dice) -> Tensor:
@@ -109,7 +109,7 @@ class Augmenter(nn.Module):
             crops = torch.lerp(grey.expand_as(crops), crops * tint, each(draw.uniform(0.4, 1.3) * draw.chance(0.85)))
         # A crop of a photo is sharper than a crop of a tile, which has been resampled twice.
         crops = crops + each(draw.uniform(-0.3, 1.3)) * (crops - functional.avg_pool2d(crops, 3, 1, 1))
-        crops = crops * (each(draw.uniform(0, 0.4) * draw.chance(0.6)) * smooth_field(4)).exp()
+        crops = crops * (each(draw.uniform(0, 0.4) * draw.chance(0.35)) * smooth_field(4)).exp()
         crops = crops.clamp(1e-3, 1) ** each((0.25 * draw.normal()).exp()) * each((0.2 * draw.normal() - 0.1).exp())
         crops = crops + each(0.03 * draw.normal())
         # Samples come in random order, so the first few are a random few.
