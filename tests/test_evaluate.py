@@ -272,3 +272,16 @@ def test_the_landmark_study_writes_its_figures(cli, data, tmp_path):
     by_noise = json.loads((tmp_path / "landmarks.json").read_text())["mae_deg"]["noise_px"]
     assert by_noise["0"]["68"] < by_noise["10"]["68"] < by_noise["10"]["5"]
     assert (tmp_path / "landmarks.png").exists()
+
+
+def test_the_detector_study_solves_every_detectors_points_alike(cli, data, tmp_path):
+    model = data / "ict_face_model.npz"
+    assert cli("study", "detectors", data / "aflw2000", model, "--most", 12, "-o", tmp_path).status == 0
+    detectors = json.loads((tmp_path / "detectors.json").read_text())["detectors"]
+    assert list(detectors) == ["network", "Face Mesh", "AAM", "ASM"]
+    for row in detectors.values():
+        # Points in the wrong order would be tens of degrees off, and an unsolved head would repeat its own pose.
+        near_frontal = [result["yaw_bands"]["0-30"]["mae_found_deg"] for result in row.values()]
+        assert len(set(near_frontal)) == 4
+        assert max(near_frontal) < 10
+    assert (tmp_path / "detectors.png").exists()

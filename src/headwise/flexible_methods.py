@@ -58,14 +58,16 @@ def _structure() -> Refiner:
 
 def _posit(model: Path | None) -> Estimator:
     from headwise.estimation.geometric.estimator import GeometricEstimator, posit_on_mesh
+    from headwise.estimation.landmarks.estimator import LandmarkEstimator
 
-    return GeometricEstimator(model or HEAD_MODEL, posit_on_mesh(model or HEAD_MODEL))
+    return GeometricEstimator(LandmarkEstimator(model or HEAD_MODEL), posit_on_mesh(model or HEAD_MODEL))
 
 
 def _geometric(name: str, model: Path | None) -> Estimator:
     from headwise.estimation.geometric.estimator import GeometricEstimator, construction_on_mesh
+    from headwise.estimation.landmarks.estimator import LandmarkEstimator
 
-    return GeometricEstimator(HEAD_MODEL, construction_on_mesh(name, model or AAM))
+    return GeometricEstimator(LandmarkEstimator(HEAD_MODEL), construction_on_mesh(name, model or AAM))
 
 
 def flexible_methods() -> list[Method]:

@@ -10,10 +10,14 @@ from headwise.cli import options
 from headwise.cli.evaluate import convention_option, folder_option, make_folder, methods_option, most_option
 from headwise.cli.terminal import progress
 
+_detect_option = click.option(
+    "--detect", is_flag=True, help="Have methods find the faces. [default: give them the set's boxes]"
+)
+
 
 @click.group("study")
 def command() -> None:
-    """Measure what landmark noise and low resolution cost."""
+    """Measure what landmark noise, a landmark detector and low resolution cost."""
 
 
 @command.command("landmarks")
@@ -42,6 +46,36 @@ def landmarks(ict_model: Path, trials: int, seed: int, output: Path | None) -> N
         geometric.plot(output / "geometric.png", figures["geometric"])
 
 
+@command.command("detectors")
+@click.argument("dataset", type=options.PATH)
+@click.argument("ict_model", type=options.PATH)
+@_detect_option
+@convention_option
+@most_option
+@folder_option
+def detectors(
+    dataset: Path, ict_model: Path, detect: bool, convention: str | None, most: int | None, output: Path | None
+) -> None:
+    """Error against the landmark detector, on labelled photos.
+
+    Every detector's points are solved alike, against the average head of ICT_MODEL.
+    """
+    from headwise.datasets.reading import read_set
+    from headwise.evaluation import detector_study as study
+    from headwise.evaluation.reporting import write_json
+    from headwise.synthesis.morphable import MorphableHead
+
+    head, labelled = MorphableHead.load(ict_model), read_set(dataset, convention)
+    labelled = labelled.sample(most or len(labelled))
+    make_folder(output)
+    with progress(len(labelled), "faces") as advance:
+        figures = study.run(labelled, head.neutral[head.landmarks].astype(float), not detect, advance)
+    click.echo(study.report(figures))
+    if output is not None:
+        write_json(output / "detectors.json", figures)
+        study.plot(output / "detectors.png", figures)
+
+
 @command.command("resolution")
 @click.argument("dataset", type=options.PATH)
 @methods_option
@@ -55,7 +89,7 @@ def landmarks(ict_model: Path, trials: int, seed: int, output: Path | None) -> N
     metavar="PX",
     help="A face width to try. Repeat it for several.",
 )
-@click.option("--detect", is_flag=True, help="Have methods find the faces. [default: give them the set's boxes]")
+@_detect_option
 @convention_option
 @most_option
 @folder_option

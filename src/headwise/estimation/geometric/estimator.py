@@ -12,17 +12,16 @@ from headwise.estimation.flexible.model import FlexibleModel
 from headwise.estimation.flexible.schemes import MESH
 from headwise.estimation.geometric.constructions import FEATURES_OF_68, FEATURES_OF_MESH, gee_cipolla, horprasert
 from headwise.estimation.geometric.vanishing import vanishing_point
-from headwise.estimation.landmarks.estimator import LandmarkEstimator
 from headwise.estimation.landmarks.head_model import HeadModel
 from headwise.estimation.sighting import Sight
 from headwise.geometry.camera import Camera
 from headwise.geometry.pose import Pose
 from headwise.geometry.posit import posit
 from headwise.imaging.crop import Region
-from headwise.parts import Sighting
+from headwise.parts import Estimator, Sighting
 
 Solver = Callable[[Floats], Pose | None]
-"""From Face Mesh's points (468, 2) on a ``Sight``'s plane to the pose."""
+"""From a detector's points (n, 2) on a ``Sight``'s plane to the pose."""
 
 CONSTRUCTIONS: dict[str, Callable[[Floats, Floats], Pose | None]] = {
     "gee-cipolla": gee_cipolla,
@@ -54,8 +53,8 @@ def construction_on_mesh(name: str, flexible_model: Path) -> Solver:
 class GeometricEstimator:
     """An instance serves one thread at a time."""
 
-    def __init__(self, head_model: Path, solver: Solver) -> None:
-        self._landmarks, self._solver = LandmarkEstimator(head_model), solver
+    def __init__(self, landmarks: Estimator, solver: Solver) -> None:
+        self._landmarks, self._solver = landmarks, solver
 
     def estimate(self, image: Image, camera: Camera, regions: Sequence[Region]) -> list[Sighting | None]:
         return [self._solved(seen, camera) for seen in self._landmarks.estimate(image, camera, regions)]
