@@ -30,7 +30,7 @@ def synthesize(folder, options, seed, labeller):
         headwise(
             *("synthesize", data / "fairface", data / "pointing04", "-o", folder),
             *("--head-model", data / "ict_face_model.npz", "--count", options.renders, "--seed", seed),
-            *("--source", "FairFace", "--source", "Pointing'04", "--licence", LICENCE),
+            *("--degraded", 0.12, "--source", "FairFace", "--source", "Pointing'04", "--licence", LICENCE),
             *(("--labeller", labeller) if labeller else ()),
         )
     return folder, folder / "photos"
@@ -46,10 +46,11 @@ def main(options):
             sets = synthesize(folder, options, number, last)
             level = ("--zero-pitch", ZERO_PITCH_DEG) if final else ()
             start = ("--init", last, "--rate", 0.002) if last else ()
-            headwise("train", "network", *sets, "-o", model, *common, "--batch", options.batch, *start, *level)
+            crops = "--batch", options.batch, "--low-resolution", 0.1
+            headwise("train", "network", *sets, "-o", model, *common, *crops, *start, *level)
         if final and not (work / "hopenet.onnx").exists():
             sets = synthesize(folder, options, number, last)
-            small = "--backbone", "mobilenetv3_small_100", "--side", 96, "--batch", max(2, options.batch // 2)
+            small = "--backbone", "test_resnet", "--side", 64, "--batch", max(2, options.batch // 2)
             headwise("train", "hopenet", *sets, "-o", work / "hopenet.onnx", *common, *small)
         shutil.rmtree(folder, ignore_errors=True)
         last = model
