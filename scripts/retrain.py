@@ -11,8 +11,6 @@ import sys
 from pathlib import Path
 
 LICENCE = "FairFace: CC BY 4.0; Pointing'04: any purpose, with citation"
-ZERO_PITCH_DEG = 1.5
-"""A network trained this way reads AFLW2000's faces higher by this much, at the median."""
 
 
 def headwise(*arguments):
@@ -44,13 +42,12 @@ def main(options):
         folder, common = work / f"set-{number}", ("--steps", options.steps, "--seed", number)
         if not model.exists():
             sets = synthesize(folder, options, number, last)
-            level = ("--zero-pitch", ZERO_PITCH_DEG) if final else ()
             start = ("--init", last, "--rate", 0.002) if last else ()
             crops = "--batch", options.batch, "--low-resolution", 0.1
-            headwise("train", "network", *sets, "-o", model, *common, *crops, *start, *level)
+            headwise("train", "network", *sets, "-o", model, *common, *crops, *start)
         if final and not (work / "hopenet.onnx").exists():
             sets = synthesize(folder, options, number, last)
-            small = "--backbone", "test_resnet", "--side", 64, "--batch", max(2, options.batch // 2)
+            small = "--backbone", "test_resnet", "--side", 64, "--alpha", 0.01, "--batch", options.batch
             headwise("train", "hopenet", *sets, "-o", work / "hopenet.onnx", *common, *small)
         shutil.rmtree(folder, ignore_errors=True)
         last = model
@@ -65,5 +62,5 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", type=int, default=4, help="each labels the photos with the last one's network")
     parser.add_argument("--renders", type=int, default=300_000, help="in each round")
     parser.add_argument("--steps", type=int, default=15_000, help="in each round")
-    parser.add_argument("--batch", type=int, default=1024, help="faces in a step; Hopenet takes half")
+    parser.add_argument("--batch", type=int, default=1024, help="faces in a step")
     main(parser.parse_args())

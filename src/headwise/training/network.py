@@ -14,6 +14,8 @@ from headwise.training.augment import Augmenter, Batch
 from headwise.training.learner import Learner, complete_labels, masked_mean
 
 CARD = ModelCard("network", side=112, margin=1.42, mean=(127.5,), std=(127.5,), convention="headwise")
+_CAUTION = 1.25
+"""The spread is taught this much wider than training's errors: new faces are harder, and a model's labels flatter."""
 
 
 def _convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1, groups: int = 1) -> list[nn.Module]:
@@ -85,7 +87,7 @@ class PoseNetwork(Learner):
         error = torch.stack(
             [miss[:, 2, 1] - miss[:, 1, 2], miss[:, 0, 2] - miss[:, 2, 0], miss[:, 1, 0] - miss[:, 0, 1]]
         )
-        x, y, z = functional.normalize(error, dim=0) * angle.detach() / row.SPREAD_UNIT_RAD
+        x, y, z = functional.normalize(error, dim=0) * _CAUTION * angle.detach() / row.SPREAD_UNIT_RAD
         spread = outputs[:, row.SPREAD].T
         logs = spread[:3].clamp(-3, 5)
         u = x / logs[0].exp()
