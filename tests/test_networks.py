@@ -54,13 +54,26 @@ def test_a_bad_model_gets_one_line(cli, workdir, portrait, content, message):
     assert message in outcome.err
 
 
-def test_a_network_that_lacks_an_angle_reports_none_and_joins_nothing(portrait, tmp_path):
+def save_with_card(path, **changes):
+    """The shipped network, described otherwise."""
     onnx = pytest.importorskip("onnx", reason="the train extra is not installed")
     from dataclasses import replace
 
     model, card = onnx.load(MODELS / "network.onnx"), NetworkFile(MODELS / "network.onnx", "network").card
-    onnx.helper.set_model_props(model, {"headwise": replace(card, known=(True, True, False)).to_json()})
-    onnx.save(model, tmp_path / "m.onnx")
+    onnx.helper.set_model_props(model, {"headwise": replace(card, **changes).to_json()})
+    onnx.save(model, path)
+
+
+def test_a_models_zero_of_pitch_is_taken_out_of_its_answers(portrait, tmp_path):
+    def pitch_deg(zero_deg):
+        save_with_card(tmp_path / "m.onnx", zero_pitch_deg=zero_deg)
+        return headwise.estimate(portrait, method="network", model=tmp_path / "m.onnx")[0].pose.pitch_deg
+
+    assert pitch_deg(0) - pitch_deg(5) == pytest.approx(5, abs=0.3)
+
+
+def test_a_network_that_lacks_an_angle_reports_none_and_joins_nothing(portrait, tmp_path):
+    save_with_card(tmp_path / "m.onnx", known=(True, True, False))
     (head,) = headwise.estimate(portrait, method="network", model=tmp_path / "m.onnx")
     assert np.isnan(head.pose.angles_deg()).tolist() == [False, False, True]
     with pytest.raises(HeadwiseError, match="serves only --method network"):
