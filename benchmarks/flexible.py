@@ -25,6 +25,7 @@ from headwise import Camera, Tracker, track
 from headwise.flexible_methods import flexible_methods
 from headwise.geometry.rotations import from_quaternion, to_angles
 from headwise.media.sources import open_source
+from headwise.methods import find_method
 from headwise.pipeline import PhotoEstimator
 from headwise.training.flexible.landmark_files import landmark_files, read_marked
 
@@ -72,7 +73,8 @@ def points(data: Path, video: Path, model: Path) -> None:
 def installed(data: Path, video: Path, model: Path) -> None:
     for suffix in ".mp4", ".csv", ".json":
         model.with_name(video.stem + suffix).symlink_to(video.with_suffix(suffix))
-    headwise("evaluate", model.parent, *(f"--method={method.name}" for method in flexible_methods()))
+    methods = flexible_methods(find_method("landmarks").estimator)
+    headwise("evaluate", model.parent, *(f"--method={method.name}" for method in methods))
 
 
 def own(data: Path, video: Path, model: Path) -> None:

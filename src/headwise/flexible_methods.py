@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -56,22 +57,20 @@ def _structure() -> Refiner:
     return StructureRefiner()
 
 
-def _posit(model: Path | None) -> Estimator:
+def _posit(landmarks: Callable[[Path | None], Estimator], model: Path | None) -> Estimator:
     from headwise.estimation.geometric.estimator import GeometricEstimator, posit_on_mesh
-    from headwise.estimation.landmarks.estimator import LandmarkEstimator
 
-    return GeometricEstimator(LandmarkEstimator(model or HEAD_MODEL), posit_on_mesh(model or HEAD_MODEL))
+    return GeometricEstimator(landmarks(model), posit_on_mesh(model or HEAD_MODEL))
 
 
-def _geometric(name: str, model: Path | None) -> Estimator:
+def _geometric(landmarks: Callable[[Path | None], Estimator], name: str, model: Path | None) -> Estimator:
     from headwise.estimation.geometric.estimator import GeometricEstimator, construction_on_mesh
-    from headwise.estimation.landmarks.estimator import LandmarkEstimator
 
-    return GeometricEstimator(LandmarkEstimator(HEAD_MODEL), construction_on_mesh(name, model or AAM))
+    return GeometricEstimator(landmarks(None), construction_on_mesh(name, model or AAM))
 
 
-def flexible_methods() -> list[Method]:
-    """Every recipe here."""
+def flexible_methods(landmarks: Callable[[Path | None], Estimator]) -> list[Method]:
+    """Every recipe here. The geometric ones solve the points that ``landmarks`` finds."""
     needs = "nothing; `headwise train aam-posit` makes a --model of your own"
     others = FACE_MESH, HEAD_MODEL, ANATOMY
     return [
@@ -95,12 +94,12 @@ def flexible_methods() -> list[Method]:
             "POSIT on the default landmarks",
             "DeMenthon and Davis 1995",
             "nothing",
-            _posit,
+            partial(_posit, landmarks),
             model=HEAD_MODEL,
             other_models=others[:1],
         ),
         *(
-            Method(name, *about, "nothing", partial(_geometric, name), model=AAM, other_models=others)
+            Method(name, *about, "nothing", partial(_geometric, landmarks, name), model=AAM, other_models=others)
             for name, about in _GEOMETRIC.items()
         ),
     ]

@@ -118,7 +118,7 @@ METHODS: dict[str, Method] = {
             other_models=(FACE_MESH,),
         ),
         *survey_methods(_network),
-        *flexible_methods(),
+        *flexible_methods(_landmarks),
         *map(_appearance, PRESETS),
     )
 }

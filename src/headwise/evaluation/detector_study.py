@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from matplotlib.axes import Axes
+
 from headwise.arrays import Floats
 from headwise.datasets.labelled import LabelledSet
 from headwise.estimation.flexible.schemes import MESH_POINTS
@@ -78,8 +80,11 @@ def plot(path: Path, figures: Mapping[str, Any]) -> None:
     detectors = figures["detectors"]
     all_points = {detector: row["68 points"]["yaw_bands"] for detector, row in detectors.items()}
     with panels(path, f"{figures['set']}: pose from each detector's landmarks", 2, 2) as (by_points, by_yaw):
-        for axes, rows, label in (by_points, detectors, "pose from"), (by_yaw, all_points, "yaw (°), with 68 points"):
-            bars(
-                axes, list(rows["network"]), {name: [r["mae_deg"] for r in row.values()] for name, row in rows.items()}
-            )
-            axes.set(xlabel=label, ylabel="mean absolute error (°)")
+        _draw_errors(by_points, detectors, "pose from")
+        _draw_errors(by_yaw, all_points, "yaw (°), with 68 points")
+
+
+def _draw_errors(axes: Axes, rows: Mapping[str, Any], label: str) -> None:
+    errors = {detector: [result["mae_deg"] for result in row.values()] for detector, row in rows.items()}
+    bars(axes, list(rows["network"]), errors)
+    axes.set(xlabel=label, ylabel="mean absolute error (°)")

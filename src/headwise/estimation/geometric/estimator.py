@@ -1,4 +1,4 @@
-"""The methods that solve pose from the default landmarks' places in the image, without their depths."""
+"""The methods that solve pose from landmarks' places in the image, without their depths."""
 
 from __future__ import annotations
 
